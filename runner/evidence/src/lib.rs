@@ -1,0 +1,1 @@
+//! The bundle: journal, risks, report and verification.

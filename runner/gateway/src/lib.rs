@@ -1,0 +1,1 @@
+//! Model wire protocols, the key, prices and the budget.

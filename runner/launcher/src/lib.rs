@@ -1,0 +1,1 @@
+//! Key intake, the one owner of every child, and the pipeline.

@@ -1,0 +1,1 @@
+//! From a changed view to a tree, a patch and the gate.

@@ -1,0 +1,20 @@
+//! The words that the launcher, its children and the bundle share. Types only.
+#![forbid(unsafe_code)]
+
+pub mod adapter;
+mod event;
+pub mod extension;
+mod job;
+mod key;
+mod message;
+mod model;
+mod money;
+mod outcome;
+
+pub use event::{CheckResult, CheckedTree, Event, Quote, Step, Usage};
+pub use job::{Job, Mode, Untrusted};
+pub use key::{ApiKey, KeyError};
+pub use message::{FromAgent, Limit, ToAgent};
+pub use model::{ModelChoice, Price, Provider, Wire};
+pub use money::{InvalidAmount, Micros};
+pub use outcome::{Failure, Outcome};

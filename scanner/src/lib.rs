@@ -1,0 +1,1 @@
+//! Finds and redacts credentials in bytes.
