@@ -2,6 +2,9 @@
 
 use std::{fmt, io, os::fd::AsFd};
 
+use rustix::process::{
+    DumpableBehavior, Signal, set_dumpable_behavior, set_parent_process_death_signal,
+};
 use zeroize::Zeroizing;
 
 pub struct ApiKey(Zeroizing<String>);
@@ -42,6 +45,14 @@ impl ApiKey {
             }
         }
         Err(KeyError::TooLong)
+    }
+
+    /// The first act of the launcher's two children: hide this process's memory, tie its life to
+    /// the launcher's, and only then take the key from standard input.
+    pub fn receive() -> Result<Option<Self>, KeyError> {
+        set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(io::Error::from)?;
+        set_parent_process_death_signal(Some(Signal::KILL)).map_err(io::Error::from)?;
+        Self::read_line(io::stdin())
     }
 
     /// The counterpart of [`Self::read_line`]. `sink` must not buffer.
