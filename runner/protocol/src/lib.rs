@@ -10,6 +10,7 @@ mod message;
 mod model;
 mod money;
 mod outcome;
+mod wording;
 
 pub use event::{CheckResult, CheckedTree, Event, Quote, Step, Usage};
 pub use job::{Job, Mode, Untrusted};
@@ -18,3 +19,4 @@ pub use message::{FromAgent, Limit, ToAgent};
 pub use model::{ModelChoice, Price, Provider, Wire};
 pub use money::{InvalidAmount, Micros};
 pub use outcome::{Failure, Outcome};
+pub use wording::Printable;
