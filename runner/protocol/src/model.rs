@@ -39,6 +39,24 @@ impl Provider {
         }
     }
 
+    /// As `--provider` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Meta => "meta",
+            Self::Openai => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Google => "google",
+        }
+    }
+
+    pub fn wire(self) -> Wire {
+        match self {
+            Self::Meta | Self::Openai => Wire::Responses,
+            Self::Anthropic => Wire::Messages,
+            Self::Google => Wire::Gemini,
+        }
+    }
+
     /// The provider's usual variable, read only when the origin is the provider's own.
     pub fn key_variable(self) -> &'static str {
         match self {
@@ -52,7 +70,17 @@ impl Provider {
 
 /// A wire protocol.
 #[derive(
-    Clone, Copy, Debug, Eq, PartialEq, Deserialize, Serialize, clap::ValueEnum, schemars::JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Eq,
+    Ord,
+    PartialEq,
+    PartialOrd,
+    Deserialize,
+    Serialize,
+    clap::ValueEnum,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Wire {
@@ -67,17 +95,24 @@ pub enum Wire {
 pub struct Price {
     pub input: Micros,
     pub output: Micros,
+    pub cache_read: Option<Micros>,
+    pub cache_write: Option<Micros>,
 }
 
 impl FromStr for Price {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.split_once(',')
-            .and_then(|(input, output)| {
-                Some(Self { input: input.parse().ok()?, output: output.parse().ok()? })
-            })
-            .ok_or("expected IN,OUT in US dollars per million tokens, such as 1.25,4.25")
+        match text.split(',').map(str::parse).collect::<Result<Vec<Micros>, _>>().as_deref() {
+            Ok(&[input, output, ref cache @ ..]) if cache.len() <= 2 => Ok(Self {
+                input,
+                output,
+                cache_read: cache.first().copied(),
+                cache_write: cache.get(1).copied(),
+            }),
+            _ => Err("expected IN,OUT in US dollars per million tokens, such as 1.25,4.25, \
+                      then optionally the prices of a cache read and a cache write"),
+        }
     }
 }
 
