@@ -1,5 +1,6 @@
 //! A disposable view of a repository, and confined processes in it.
 
+pub mod canaries;
 pub mod environment;
 pub mod proxy;
 

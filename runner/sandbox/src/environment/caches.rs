@@ -112,6 +112,11 @@ impl Warmer<'_> {
             for programs in HOME_PROGRAMS {
                 self.in_place(home.join(programs));
             }
+            // pip has no other place to turn to while one of these is active.
+            let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| self.host.path(name));
+            for folder in active.into_iter().flatten() {
+                self.in_place(folder);
+            }
         }
     }
 

@@ -42,7 +42,7 @@ pub struct Request<'a> {
 pub struct Plan {
     /// To read and execute. Sorted, and none lies beneath another. A path may lead through links.
     pub readable: Vec<PathBuf>,
-    /// Files and folders beneath `readable` that must stay unreadable.
+    /// Files and folders beneath `readable` or `overlaid` that must stay unreadable.
     pub hidden: Vec<PathBuf>,
     /// Folders to mount copy-on-write at their own path. Empty without overlays.
     pub overlaid: Vec<PathBuf>,
@@ -69,9 +69,9 @@ fn plan_for(host: &Host, request: &Request) -> Plan {
     plan.furnishings.push((".gitconfig".into(), Furnishing::Text(variables::GIT_CONFIG)));
 
     plan.overlaid = outermost(plan.overlaid);
-    plan.readable.retain(|path| !plan.overlaid.iter().any(|overlaid| path.starts_with(overlaid)));
     plan.readable = outermost(plan.readable);
     plan.hidden = outermost(credentials::within(host, &plan.readable));
+    plan.readable.retain(|path| !plan.overlaid.iter().any(|overlaid| path.starts_with(overlaid)));
     plan
 }
 
