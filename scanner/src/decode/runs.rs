@@ -1,0 +1,143 @@
+//! Base64 and hex, from any starting point and over any number of lines.
+
+use std::{ops::Range, sync::LazyLock};
+
+use base64::{
+    Engine, alphabet,
+    engine::{GeneralPurpose, general_purpose::NO_PAD_INDIFFERENT},
+};
+
+use super::{Spliced, line_break};
+use crate::{
+    Limit,
+    sieve::{self, LONG, within},
+};
+
+static BASE64: LazyLock<GeneralPurpose> = LazyLock::new(|| {
+    GeneralPurpose::new(
+        &alphabet::STANDARD,
+        NO_PAD_INDIFFERENT.with_decode_allow_trailing_bits(true),
+    )
+});
+
+/// Takes decoded text, and a map from a span of it to the span that encodes it.
+pub type Visit<'a> =
+    dyn FnMut(&[u8], &dyn Fn(Range<usize>) -> Range<usize>) -> Result<(), Limit> + 'a;
+
+/// Decodes the runs in one buffer, word by word and in order.
+pub struct Runs<'t> {
+    text: &'t [u8],
+    /// Where the last run ended. A wrapped one takes in later words.
+    done: usize,
+    run: Spliced,
+    decoded: Vec<u8>,
+}
+
+/// Either alphabet.
+#[inline(always)]
+pub fn is_base64(byte: u8) -> bool {
+    sieve::is_alphanumeric(byte) | (byte == b'+') | (byte == b'/') | (byte == b'-') | (byte == b'_')
+}
+
+#[inline(always)]
+fn is_hex(byte: u8) -> bool {
+    within(byte | 0x20, b'a', b'f') | within(byte, b'0', b'9')
+}
+
+/// Printable ASCII, white space, and the zeros of UTF-16.
+#[inline(always)]
+fn is_text(byte: u8) -> bool {
+    within(byte, b' ', b'~') | within(byte, b'\t', b'\r') | (byte == 0)
+}
+
+/// Decodes unpadded base64 in the standard alphabet. A last character on its own is dropped.
+pub fn decode_base64(encoded: &[u8], decoded: &mut Vec<u8>) -> bool {
+    let whole = encoded.len() - usize::from(encoded.len() % 4 == 1);
+    decoded.clear();
+    BASE64.decode_vec(&encoded[..whole], decoded).is_ok()
+}
+
+impl<'t> Runs<'t> {
+    pub fn new(text: &'t [u8]) -> Self {
+        Self { text, done: 0, run: Spliced::default(), decoded: Vec::new() }
+    }
+
+    pub fn decode(&mut self, word: Range<usize>, visit: &mut Visit) -> Result<(), Limit> {
+        for run in sieve::runs(&self.text[word.clone()], is_base64) {
+            if word.start + run.start >= self.done {
+                self.gather(word.start + run.start..word.start + run.end);
+                self.decode_gathered(visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Joins `line` with the lines that continue it.
+    fn gather(&mut self, mut line: Range<usize>) {
+        self.run.bytes.clear();
+        self.run.pieces.clear();
+        while !line.is_empty() {
+            self.run.push(&self.text[line.clone()], line.clone());
+            self.done = line.end;
+            let gap = if line.len() >= LONG { line_break(&self.text[line.end..]) } else { 0 };
+            if gap == 0 {
+                break;
+            }
+            let start = line.end + gap;
+            line = start..start + sieve::leading(&self.text[start..], is_base64);
+        }
+        for byte in &mut self.run.bytes {
+            *byte = match *byte {
+                b'-' => b'+',
+                b'_' => b'/',
+                other => other,
+            };
+        }
+    }
+
+    fn decode_gathered(&mut self, visit: &mut Visit) -> Result<(), Limit> {
+        let Self { run, decoded, .. } = self;
+        for digits in sieve::runs(&run.bytes, is_hex) {
+            for start in [digits.start, digits.start + 1] {
+                decoded.resize((digits.end - start) / 2, 0);
+                hex::decode_to_slice(&run.bytes[start..start + 2 * decoded.len()], decoded)
+                    .expect("an even number of hex digits");
+                visit_text(decoded, visit, |span| {
+                    run.origin(start + 2 * span.start..start + 2 * span.end)
+                })?;
+            }
+            if digits.len() == run.bytes.len() {
+                return Ok(());
+            }
+        }
+        // Whatever stands before the encoded text shifts it by up to three characters.
+        for phase in 0..4 {
+            decode_base64(&run.bytes[phase..], decoded);
+            visit_text(decoded, visit, |span| {
+                run.origin(phase + span.start * 4 / 3..phase + (span.end * 4).div_ceil(3))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Visits the stretches of `decoded` that are text. Nearly all that is decoded has none.
+fn visit_text(
+    decoded: &[u8],
+    visit: &mut Visit,
+    origin: impl Fn(Range<usize>) -> Range<usize>,
+) -> Result<(), Limit> {
+    let mut visit_part = |part: Range<usize>| {
+        visit(&decoded[part.clone()], &|span| {
+            origin(part.start + span.start..part.start + span.end)
+        })
+    };
+    // What follows the encoded text may have been decoded along with it.
+    let utf8 = decoded.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len());
+    let whole = if utf8 >= 2 * LONG { utf8 } else { 0 };
+    if whole > 0 {
+        visit_part(0..whole)?;
+    }
+    let mut parts = sieve::runs(&decoded[whole..], is_text);
+    parts.try_for_each(|part| visit_part(whole + part.start..whole + part.end))
+}

@@ -1,0 +1,149 @@
+//! Values that the caller knows to be secret, such as the run's own key.
+//!
+//! Both the value and the text are squeezed down to their letters and digits, so it does not
+//! matter what was put between them: spaces, line breaks, diff markers, quotes or zeros.
+
+use std::ops::Range;
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use memchr::memmem;
+use zeroize::Zeroizing;
+
+use crate::{
+    Level,
+    catalogue::Rule,
+    hit::{Evidence, Hit},
+    randomness, sieve,
+};
+
+pub static RULE: Rule = Rule::detector("known-secret");
+
+/// With fewer letters and digits than this, a squeezed value turns up in ordinary text.
+const DISTINCTIVE: usize = 12;
+
+/// A random piece of this length gives part of a value away.
+const PIECE: usize = 20;
+
+type Secret = Zeroizing<Vec<u8>>;
+
+#[derive(Default)]
+pub struct Known {
+    /// Sought as they are.
+    exact: Vec<Secret>,
+    squeezed: Vec<Needle>,
+}
+
+struct Needle {
+    squeezed: Secret,
+    /// For a short needle, what a match must spell once its punctuation and case are counted.
+    spelling: Option<Secret>,
+}
+
+impl Known {
+    pub fn new(values: &[&str]) -> Self {
+        let mut known = Self::default();
+        for value in values.iter().map(|value| value.as_bytes()).filter(|value| !is_stand_in(value))
+        {
+            let reversed = Secret::new(value.iter().rev().copied().collect());
+            let squeezed = squeeze(value);
+            let pieces = squeezed.chunks_exact(PIECE.max(squeezed.len() / 3));
+            for piece in pieces
+                .filter(|piece| randomness::is_unguessable(piece) && randomness::is_random(piece))
+            {
+                known.add(piece);
+            }
+            for form in [value, &reversed] {
+                known.exact.push(Secret::new(form.to_vec()));
+                known.add(form);
+                known.add_encodings(form);
+            }
+        }
+        known
+    }
+
+    fn add(&mut self, form: &[u8]) {
+        let squeezed = squeeze(form);
+        let spelling = (squeezed.len() < DISTINCTIVE).then(|| Secret::new(form.to_vec()));
+        if squeezed.len() >= 6 {
+            self.squeezed.push(Needle { squeezed, spelling });
+        }
+    }
+
+    /// The decoders find a long value. These forms find one that is short, or encoded and then
+    /// spaced out.
+    fn add_encodings(&mut self, value: &[u8]) {
+        let mut encoded = Secret::new(vec![0; 2 * value.len()]);
+        hex::encode_to_slice(value, &mut encoded).expect("two digits a byte");
+        self.add(&encoded);
+        for lead in 0..3 {
+            let shifted = Secret::new([&[0; 2][..lead], value].concat());
+            BASE64_STANDARD_NO_PAD.encode_slice(&shifted, &mut encoded).expect("shorter than hex");
+            // The characters at either end also depend on the neighbouring bytes.
+            self.add(&encoded[(lead * 4).div_ceil(3)..shifted.len() * 4 / 3]);
+        }
+    }
+
+    pub fn find(&self, text: &[u8], hits: &mut Vec<Hit<'_>>) {
+        if self.exact.is_empty() {
+            return;
+        }
+        let mut report =
+            |span| hits.push(Hit::new(RULE.id, Level::Block, Evidence::Known, text, span));
+        for value in &self.exact {
+            memmem::find_iter(text, &**value).for_each(|at| report(at..at + value.len()));
+        }
+        let squeezed = squeeze(text);
+        for needle in &self.squeezed {
+            let mut origins = (0..text.len()).filter(|&at| is_kept(text, at));
+            let mut passed = 0;
+            for at in memmem::find_iter(&squeezed, &*needle.squeezed) {
+                let mut origin = |skip| origins.nth(skip).expect("a squeezed byte has an origin");
+                let span = origin(at - passed)..origin(needle.squeezed.len() - 2) + 1;
+                passed = at + needle.squeezed.len();
+                if needle.is_spelled(text, &span) {
+                    report(span);
+                }
+            }
+        }
+    }
+}
+
+impl Needle {
+    fn is_spelled(&self, text: &[u8], span: &Range<usize>) -> bool {
+        let Some(spelling) = &self.spelling else { return true };
+        let mut found = text[span.clone()].iter();
+        let inner = &spelling[sieve::leading(spelling, |byte| !byte.is_ascii_alphanumeric())..];
+        let inner =
+            &inner[..inner.len() - sieve::trailing(inner, |byte| !byte.is_ascii_alphanumeric())];
+        inner.iter().all(|wanted| found.any(|byte| byte == wanted))
+    }
+}
+
+/// Servers that check no key are given one like `x`, `none` or `ollama`. Hunting for that would
+/// block every patch.
+fn is_stand_in(value: &[u8]) -> bool {
+    value.len() < 6 || (value.len() < 8 && value.iter().all(u8::is_ascii_alphabetic))
+}
+
+/// The letter of `\n`, `\r` or `\t` is a line break or a space, not a letter.
+#[inline(always)]
+fn keeps(previous: u8, byte: u8) -> bool {
+    sieve::is_alphanumeric(byte)
+        & !((previous == b'\\') & ((byte == b'n') | (byte == b'r') | (byte == b't')))
+}
+
+fn is_kept(text: &[u8], at: usize) -> bool {
+    keeps(if at == 0 { 0 } else { text[at - 1] }, text[at])
+}
+
+/// The letters and digits of `text`, in lower case.
+fn squeeze(text: &[u8]) -> Secret {
+    let (mut squeezed, mut length, mut previous) = (vec![0; text.len()], 0, 0);
+    for &byte in text {
+        squeezed[length] = byte | 0x20;
+        length += usize::from(keeps(previous, byte));
+        previous = byte;
+    }
+    squeezed.truncate(length);
+    Secret::new(squeezed)
+}

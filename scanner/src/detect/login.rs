@@ -1,0 +1,122 @@
+//! A user name and a password, written the way some protocol or program wants them.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::password;
+use crate::{
+    Level,
+    catalogue::Rule,
+    decode::runs::{decode_base64, is_base64},
+    hit::{Evidence, Hit},
+    randomness, sieve,
+};
+
+pub static URL: Rule = Rule::detector("url-credentials");
+pub static BASIC: Rule = Rule::detector("basic-authorization");
+pub static NETRC: Rule = Rule::detector("netrc-password");
+pub static COMMAND: Rule = Rule::detector("command-line-password");
+
+const LONGEST_LOGIN: usize = 256;
+
+fn hit(rule: &'static Rule, level: Level, text: &[u8], span: Range<usize>) -> Hit<'static> {
+    Hit::new(rule.id, level, Evidence::Syntax, text, span).guessable()
+}
+
+fn is_unquoted(byte: u8) -> bool {
+    byte.is_ascii_graphic() && !sieve::is_quote(byte) && byte != b'\\'
+}
+
+/// `at` is the `://` of `scheme://user:password@host`.
+pub fn url(text: &[u8], at: usize) -> Option<Hit<'static>> {
+    let start = at + 3;
+    let rest = sieve::after(text, start, LONGEST_LOGIN);
+    let authority =
+        &rest[..sieve::leading(rest, |byte| is_unquoted(byte) && !matches!(byte, b'/' | b','))];
+    let (login, host) = authority.rsplit_once_str("@")?;
+    let (user, secret) = login.split_once_str(":").unwrap_or((b"", login));
+    // A token may take the user's place, with a dummy password or none.
+    let is_token = |value: &[u8]| value.len() >= 20 && randomness::is_random(value);
+    let span = match (is_token(user) && !is_token(secret), secret.len() < login.len()) {
+        (true, _) => start..start + user.len(),
+        (false, has_password) if has_password || is_token(secret) => {
+            start + login.len() - secret.len()..start + login.len()
+        }
+        _ => return None,
+    };
+    let level = match password::judge(&text[span.clone()])? {
+        _ if user == secret => return None,
+        Level::Advise if is_real_host(host) && !randomness::is_wordy(secret) => Level::Block,
+        level => level,
+    };
+    Some(hit(&URL, level, text, span))
+}
+
+fn is_real_host(host: &[u8]) -> bool {
+    let reserved = ["example", "localhost", "127.0.0.1", "0.0.0.0", ".test", ".invalid", ".local"];
+    host.contains(&b'.') && !reserved.iter().any(|name| host.contains_str(name))
+}
+
+/// `at` is in the `Basic` of an authorization header.
+pub fn basic(text: &[u8], at: usize) -> Option<Hit<'static>> {
+    let start = at + "asic ".len();
+    let end = start + sieve::leading(sieve::after(text, start, LONGEST_LOGIN), is_base64);
+    encoded_login(&text[start..end])?.map(|level| hit(&BASIC, level, text, start..end))
+}
+
+/// If `encoded` is `user:password` in base64, the verdict on that password.
+pub fn encoded_login(encoded: &[u8]) -> Option<Option<Level>> {
+    let mut login = Vec::new();
+    if !decode_base64(encoded.trim_end_with(|c| c == '='), &mut login)
+        || !login.iter().all(|byte| (b' '..=b'~').contains(byte))
+    {
+        return None;
+    }
+    let (user, secret) = login.split_once_str(":")?;
+    // Whoever encoded a password meant to use it, even a weak one.
+    let as_token = password::judge(user).filter(|&level| level == Level::Block && user.len() >= 16);
+    Some(password::judge(secret).map(|_| Level::Block).or(as_token))
+}
+
+/// `at` is the `password` of `machine HOST login USER password SECRET`.
+pub fn netrc(text: &[u8], at: usize) -> Option<Hit<'static>> {
+    let rest = sieve::after(text, at, LONGEST_LOGIN).strip_prefix(b"password")?;
+    let gap = sieve::leading(rest, |byte| byte == b' ' || byte == b'\t');
+    if gap == 0 {
+        return None;
+    }
+    let mut words = sieve::before(text, at, LONGEST_LOGIN)
+        .rsplit(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
+    let [_, login, host, machine] =
+        [words.next()?, words.next()?, words.next()?, words.next().unwrap_or(b"")];
+    if login != b"login" || !(machine.ends_with(b"machine") || host == b"default") {
+        return None;
+    }
+    let start = at + "password".len() + gap;
+    let span = start..start + sieve::leading(&rest[gap..], is_unquoted);
+    let level = password::judge(&text[span.clone()])?;
+    Some(hit(&NETRC, if is_real_host(host) { Level::Block } else { level }, text, span))
+}
+
+/// `at` starts a command such as `curl -u user:SECRET` or `mysql -pSECRET`.
+pub fn command(text: &[u8], at: usize) -> Option<Hit<'static>> {
+    let (program, rest) = sieve::after(text, at, LONGEST_LOGIN).split_once_str(" ")?;
+    let arguments = at + program.len();
+    let line = &text[arguments..=arguments + rest.find(program).unwrap_or(rest.len())];
+    let flags: &[&str] = if program == b"curl" { &[" -u ", " --user "] } else { &[" -p"] };
+    let mut start =
+        arguments + flags.iter().find_map(|flag| Some(line.find(flag)? + flag.len()))?;
+    start += sieve::leading(&text[start..], sieve::is_quote);
+    let argument =
+        &text[start..start + sieve::leading(sieve::after(text, start, LONGEST_LOGIN), is_unquoted)];
+    let (user, secret) =
+        if program == b"curl" { argument.split_once_str(":")? } else { (&b""[..], argument) };
+    let end = start + argument.len();
+    match password::judge(secret) {
+        Some(level) => Some(hit(&COMMAND, level, text, end - secret.len()..end)),
+        None => (user.len() >= 20 && password::judge(user)? == Level::Block)
+            .then(|| hit(&COMMAND, Level::Block, text, start..start + user.len())),
+    }
+}

@@ -1,0 +1,306 @@
+//! Reads leftwards from a value to the name that it is bound to, in whatever syntax.
+
+use bstr::ByteSlice;
+
+use crate::{catalogue::Vendor, sieve};
+
+/// How far before a value its name may start.
+const REACH: usize = 160;
+
+/// How far before a value a vendor's name or a word like "token" still says something about it.
+const NEARBY: usize = 100;
+
+/// What a name says about its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Secret,
+    Password,
+    /// The scheme of an authorization header.
+    Scheme,
+    /// A key of unknown kind: it may as well index a map.
+    Key,
+    /// An account's or application's public name.
+    Identifier,
+    /// A hash, a path, a public key and the like.
+    Harmless,
+    Unknown,
+}
+
+pub struct Binding<'t> {
+    pub name: &'t [u8],
+    pub role: Role,
+    /// False if only spaces stand between name and value, as in prose.
+    pub assigned: bool,
+}
+
+impl<'t> Binding<'t> {
+    pub fn of_value_at(text: &'t [u8], start: usize) -> Self {
+        let mut lead = sieve::before(text, start, REACH);
+        let (mut assigned, mut skipped) = (false, false);
+        for _ in 0..5 {
+            let (rest, gap) = lead.split_at(lead.len() - sieve::trailing(lead, is_gap));
+            let (rest, name) = rest.split_at(rest.len() - sieve::trailing(rest, is_name));
+            if name.is_empty() || !(skipped || binds(gap)) {
+                break;
+            }
+            assigned |= gap.iter().any(|byte| b"=:>(,".contains(byte));
+            match role(name) {
+                Some(role) => return Self { name, role, assigned },
+                None => (lead, skipped) = (rest, name.len() >= 5),
+            }
+            // The slash of a closing tag.
+            lead = lead.strip_suffix(b"</").unwrap_or(lead);
+        }
+        Self { name: b"", role: Role::Unknown, assigned: false }
+    }
+}
+
+pub fn is_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+fn is_gap(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || sieve::is_quote(byte) || b"=:<>()[]{,\\|&?*!".contains(&byte)
+}
+
+/// Whether `gap` joins a name to a value, and not one item or statement to the next.
+fn binds(gap: &[u8]) -> bool {
+    let first_line = gap.lines().next().unwrap_or_default();
+    let continued = !gap.contains(&b'\n') || first_line.iter().any(|byte| b"=:>(\\".contains(byte));
+    let arguments = !gap.contains(&b',') || (sieve::is_quote(gap[0]) && !gap.contains(&b')'));
+    continued && arguments && !gap.contains_str("&&")
+}
+
+/// The words of `camelCase`, `snake_case` or `HTTPHeader2`.
+fn parts(name: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        at += sieve::leading(&name[at..], |byte| !byte.is_ascii_alphabetic());
+        let rest = &name[at..];
+        let capitals = sieve::leading(rest, |byte| byte.is_ascii_uppercase());
+        let small = sieve::leading(&rest[capitals..], |byte| byte.is_ascii_lowercase());
+        let length = if capitals > 1 && small > 1 { capitals - 1 } else { capitals + small };
+        at += length;
+        (length > 0).then(|| (at - length, &rest[..length]))
+    })
+}
+
+/// `None` for a type, a wrapper or a linking word, behind which the real name stands.
+fn role(name: &[u8]) -> Option<Role> {
+    let lower = name.to_ascii_lowercase();
+    let words = parts(name).map(|(at, part)| &lower[at..at + part.len()]);
+    let words = Vec::from_iter(words.filter(|word| !is_filler(word)));
+    let (head, qualifiers) = words.split_last()?;
+    let qualifier = qualifiers.last().copied();
+    Some(match word_role(head) {
+        Role::Secret | Role::Key
+            if qualifiers.iter().rev().take(2).any(|word| is_harmless_kind(word)) =>
+        {
+            Role::Harmless
+        }
+        Role::Key if qualifiers.iter().any(|word| is_secret_kind(word)) => Role::Secret,
+        Role::Key if qualifier.is_some_and(|word| word_role(word) == Role::Harmless) => {
+            Role::Harmless
+        }
+        // The head may be a qualifier that follows, as in `TOKEN_GITHUB` or `SECRET_KEY_BASE`.
+        Role::Unknown => match qualifier.map(word_role) {
+            Some(Role::Key) if qualifiers.iter().any(|word| is_secret_kind(word)) => Role::Secret,
+            Some(role @ (Role::Secret | Role::Password)) if !name.contains(&b'.') => role,
+            _ => Role::Unknown,
+        },
+        role => role,
+    })
+}
+
+fn word_role(word: &[u8]) -> Role {
+    let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending.as_bytes()));
+    match word {
+        b"bearer" | b"basic" | b"ssws" => Role::Scheme,
+        b"pass" | b"pw" | b"pwd" | b"psw" | b"requirepass" => Role::Password,
+        b"auth" | b"authorization" | b"authentication" | b"oauth" | b"credential"
+        | b"credentials" | b"cred" | b"creds" | b"secrets" | b"tokens" | b"pat" | b"psk"
+        | b"jwt" | b"api" | b"sk" | b"apikeys" => Role::Secret,
+        b"key" | b"keys" => Role::Key,
+        b"id" | b"ids" | b"sid" | b"uid" | b"uuid" | b"guid" | b"clientid" | b"appid" | b"user"
+        | b"username" | b"account" | b"tenant" => Role::Identifier,
+        b"hash" | b"hashed" | b"hashes" | b"sha" | b"md" | b"digest" | b"checksum" | b"sum"
+        | b"integrity" | b"etag" | b"fingerprint" | b"thumbprint" | b"commit" | b"rev"
+        | b"revision" | b"ref" | b"version" | b"url" | b"uri" | b"href" | b"src" | b"path"
+        | b"file" | b"filename" | b"dir" | b"name" | b"type" | b"nonce" | b"iv" | b"address"
+        | b"public" | b"pub" | b"pubkey" | b"publickey" | b"cert" | b"certificate"
+        | b"signature" | b"arn" | b"prefix" | b"pattern" | b"regex" | b"format" | b"chars"
+        | b"alphabet" | b"charset" | b"endpoint" | b"host" | b"salt" | b"oid" | b"cursor" => {
+            Role::Harmless
+        }
+        _ if ends(&["password", "passwd", "passphrase", "passcode"]) => Role::Password,
+        _ if ends(&["secret", "token"]) => Role::Secret,
+        _ => match word.strip_suffix(b"key") {
+            Some(kind) if is_secret_kind(kind) || kind.ends_with(b"api") => Role::Secret,
+            Some(kind) if is_harmless_kind(kind) => Role::Harmless,
+            Some(_) => Role::Key,
+            None => Role::Unknown,
+        },
+    }
+}
+
+/// The kinds of key that open something.
+fn is_secret_kind(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"api"
+            | b"secret"
+            | b"access"
+            | b"private"
+            | b"priv"
+            | b"auth"
+            | b"app"
+            | b"application"
+            | b"client"
+            | b"consumer"
+            | b"master"
+            | b"admin"
+            | b"license"
+            | b"licence"
+            | b"account"
+            | b"service"
+            | b"server"
+            | b"subscription"
+            | b"encryption"
+            | b"signing"
+            | b"shared"
+            | b"write"
+            | b"ingest"
+            | b"ingestion"
+            | b"integration"
+            | b"deploy"
+            | b"developer"
+            | b"sdk"
+            | b"hmac"
+            | b"jwt"
+            | b"webhook"
+            | b"security"
+    )
+}
+
+/// The kinds of key and token that open nothing.
+fn is_harmless_kind(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"public"
+            | b"pub"
+            | b"publishable"
+            | b"site"
+            | b"cache"
+            | b"foreign"
+            | b"sort"
+            | b"partition"
+            | b"row"
+            | b"idempotency"
+            | b"gpg"
+            | b"pgp"
+            | b"recv"
+            | b"host"
+            | b"socket"
+            | b"websocket"
+            | b"object"
+            | b"page"
+            | b"next"
+            | b"continuation"
+            | b"pagination"
+            | b"sync"
+            | b"csrf"
+            | b"xsrf"
+            | b"cancel"
+            | b"lock"
+            | b"hashed"
+            | b"verify"
+            | b"verifying"
+            | b"dedup"
+            | b"lookup"
+    )
+}
+
+/// Words that say nothing about a value: types, wrappers, literal prefixes and linking words.
+fn is_filler(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"value"
+            | b"val"
+            | b"string"
+            | b"str"
+            | b"text"
+            | b"char"
+            | b"byte"
+            | b"bytes"
+            | b"static"
+            | b"const"
+            | b"new"
+            | b"from"
+            | b"some"
+            | b"default"
+            | b"optional"
+            | b"is"
+            | b"to"
+            | b"or"
+            | b"as"
+            | b"of"
+            | b"hex"
+            | b"base"
+            | b"encoded"
+            | b"raw"
+            | b"plain"
+            | b"data"
+            | b"content"
+            | b"b"
+            | b"r"
+            | b"f"
+            | b"u"
+            | b"l"
+            | b"n"
+            | b"v"
+            | b"quot"
+            | b"cdata"
+    )
+}
+
+/// What the text shortly before a value mentions.
+#[derive(Default)]
+pub struct Mentions {
+    /// Nearest first.
+    pub vendors: Vec<&'static Vendor>,
+    pub credential: bool,
+}
+
+impl Mentions {
+    pub fn before(text: &[u8], start: usize) -> Self {
+        let lead = sieve::before(text, start, NEARBY);
+        Self::within(&lead[lead.len() - sieve::trailing(lead, |byte| byte.is_ascii())..])
+    }
+
+    pub fn within(text: &[u8]) -> Self {
+        // A vendor's name may be written as several words, or run into the next one.
+        let (mut letters, mut starts) = (Vec::with_capacity(text.len()), Vec::with_capacity(32));
+        let mut mentions = Self::default();
+        for (_, part) in parts(text) {
+            let start = letters.len();
+            starts.push(start);
+            letters.extend(part.iter().map(u8::to_ascii_lowercase));
+            mentions.credential |= matches!(
+                word_role(&letters[start..]),
+                Role::Secret | Role::Password | Role::Scheme | Role::Key
+            );
+        }
+        for &start in starts.iter().rev() {
+            mentions.vendors.extend(Vendor::at_start_of(&letters[start..]).filter(|vendor| {
+                let end = start + vendor.name.len();
+                end == letters.len()
+                    || vendor.name.len() >= 7
+                    || starts.contains(&end)
+                    || [&b"api"[..], b"key", b"token", b"secret"]
+                        .iter()
+                        .any(|word| letters[end..].starts_with(word))
+            }));
+        }
+        mentions
+    }
+}

@@ -1,0 +1,164 @@
+//! Follows input line by line, to say which file and line a position is in.
+
+use std::sync::Arc;
+
+use bstr::{ByteSlice, ByteVec};
+
+/// Whether `start`, the beginning of some input, holds the beginning of a unified diff.
+pub fn is_diff(start: &[u8]) -> bool {
+    start.starts_with(b"diff --git ")
+        || start.find_iter("\n+++ ").any(|at| {
+            let next_line = start[at + 1..].lines().nth(1);
+            next_line.and_then(Hunk::parse).is_some()
+        })
+}
+
+#[derive(Clone)]
+pub struct Locator {
+    input: Arc<str>,
+    /// How many lines of the input have begun.
+    lines: u64,
+    in_line: bool,
+    diff: Option<Diff>,
+}
+
+pub struct Place<'a> {
+    pub path: &'a str,
+    pub line: u64,
+    /// The line is a diff's context, or one that it removes.
+    pub old: bool,
+}
+
+#[derive(Clone, Default)]
+struct Diff {
+    path: Option<Arc<str>>,
+    hunk: Hunk,
+    /// The current line's number in its file, and its marker. `None` in a header.
+    line: Option<(u64, u8)>,
+}
+
+/// For each side, the next line's number and how many lines are left.
+#[derive(Clone, Default)]
+struct Hunk {
+    old: (u64, u64),
+    new: (u64, u64),
+}
+
+impl Locator {
+    pub fn new(input: &str, is_diff: bool) -> Self {
+        Self { input: input.into(), lines: 0, in_line: false, diff: is_diff.then(Diff::default) }
+    }
+
+    /// Passes over `bytes`, which end at the end of a line unless that line is very long.
+    pub fn advance(&mut self, bytes: &[u8]) {
+        let Some((&last, body)) = bytes.split_last() else { return };
+        let first = (!self.in_line).then_some(0);
+        let newlines = memchr::memchr_iter(b'\n', body);
+        match &mut self.diff {
+            None => self.lines += (first.iter().len() + newlines.count()) as u64,
+            Some(diff) => {
+                for start in first.into_iter().chain(newlines.map(|newline| newline + 1)) {
+                    self.lines += 1;
+                    diff.enter_line(&bytes[start..]);
+                }
+            }
+        }
+        self.in_line = last != b'\n';
+    }
+
+    /// The line that the last byte passed over is in.
+    pub fn place(&self) -> Place<'_> {
+        match &self.diff {
+            Some(Diff { path: Some(path), line, .. }) => {
+                let (line, marker) = line.unwrap_or((1, b'+'));
+                Place { path, line: line.max(1), old: marker != b'+' }
+            }
+            _ => Place { path: &self.input, line: self.lines, old: false },
+        }
+    }
+}
+
+impl Diff {
+    /// `rest` starts with the line, and is not empty.
+    fn enter_line(&mut self, rest: &[u8]) {
+        let take = |(next, left): &mut (u64, u64)| {
+            *left -= 1;
+            std::mem::replace(next, next.saturating_add(1))
+        };
+        let Hunk { old, new } = &mut self.hunk;
+        // Counting is what tells a removed line `-- a/b` from a header.
+        self.line = match rest[0] {
+            b'+' if new.1 > 0 => Some((take(new), b'+')),
+            b'-' if old.1 > 0 => Some((take(old), b'-')),
+            b' ' | b'\n' | b'\r' if old.1 > 0 && new.1 > 0 => {
+                take(old);
+                Some((take(new), b' '))
+            }
+            b'\\' => self.line,
+            _ => self.enter_header(rest.lines().next().unwrap_or_default()),
+        };
+    }
+
+    fn enter_header(&mut self, line: &[u8]) -> Option<(u64, u8)> {
+        if let Some(hunk) = Hunk::parse(line) {
+            self.hunk = hunk;
+            // Git repeats a line from further up after the numbers.
+            return Some((self.hunk.new.0, b' '));
+        }
+        self.hunk = Hunk::default();
+        if let Some(names) = line.strip_prefix(b"diff --git ") {
+            let second = names.rfind(" \"b/").or(names.rfind(" b/")).unwrap_or(names.len() / 2);
+            self.path = Some(file_name(names[second..].trim_start()));
+        } else if let Some(name) = line.strip_prefix(b"+++ ").or(line.strip_prefix(b"--- ")) {
+            if !name.starts_with(b"/dev/null") {
+                self.path = Some(file_name(name));
+            }
+        } else if line.starts_with(b"commit ") || line.starts_with(b"From ") {
+            self.path = None;
+        }
+        None
+    }
+}
+
+impl Hunk {
+    fn parse(line: &[u8]) -> Option<Self> {
+        let (sides, _) = line.strip_prefix(b"@@ -")?.split_once_str(" @@")?;
+        let (old, new) = sides.to_str().ok()?.split_once(" +")?;
+        let side = |text: &str| {
+            let (first, count) = text.split_once(',').unwrap_or((text, "1"));
+            Some((first.parse().ok()?, count.parse().ok()?))
+        };
+        Some(Self { old: side(old)?, new: side(new)? })
+    }
+}
+
+/// A header's name without its quoting, its date and its `a/` or `b/`.
+fn file_name(field: &[u8]) -> Arc<str> {
+    const LONGEST_PATH: usize = 4096;
+    let field = field.split_str("\t").next().unwrap_or_default();
+    // Cutting a name short could leave a part of a credential that is no longer recognised.
+    let field = if field.len() > LONGEST_PATH { b"(overlong name)" } else { field };
+    let name = match field {
+        [b'"', quoted @ .., b'"'] => unquote(quoted),
+        plain => plain.to_vec(),
+    };
+    name.strip_prefix(b"a/").or(name.strip_prefix(b"b/")).unwrap_or(&name).to_str_lossy().into()
+}
+
+fn unquote(mut quoted: &[u8]) -> Vec<u8> {
+    let mut name = Vec::new();
+    loop {
+        let byte;
+        (byte, quoted) = match quoted {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                ((a & 7) << 6 | (b & 7) << 3 | (c & 7), rest)
+            }
+            [b'\\', letter, rest @ ..] => {
+                (b"abtnvfr".find_byte(*letter).map_or(*letter, |index| 7 + index as u8), rest)
+            }
+            [byte, rest @ ..] => (*byte, rest),
+            [] => return name,
+        };
+        name.push_byte(byte);
+    }
+}
