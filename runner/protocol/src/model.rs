@@ -90,6 +90,18 @@ pub enum Wire {
     Gemini,
 }
 
+impl Wire {
+    /// As `--protocol` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Responses => "responses",
+            Self::Chat => "chat",
+            Self::Messages => "messages",
+            Self::Gemini => "gemini",
+        }
+    }
+}
+
 /// What a million tokens cost.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Deserialize, Serialize)]
 pub struct Price {

@@ -1,0 +1,161 @@
+//! A request's body in pieces that are encoded once, and the most tokens that it can hold.
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, Hash, Hasher, RandomState},
+    io::Write,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use http::HeaderMap;
+use serde_json::{Map, Value};
+
+/// What a provider adds of its own: a chat template, and instructions for using tools.
+const PREAMBLE_TOKENS: u64 = 1024;
+
+/// Keyed, so that an outside agent cannot make two prompts look alike.
+static DIGESTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+
+/// Redacted JSON.
+#[derive(Debug)]
+pub(crate) struct Piece {
+    json: String,
+    digest: u64,
+    most_tokens: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    /// The tools and the system prompt, by field name.
+    pub fixed: Vec<(&'static str, Arc<Piece>)>,
+    pub history: Vec<Arc<Piece>>,
+    /// The remaining fields. They come last, since the output cap among them can change.
+    pub settings: Map<String, Value>,
+    pub headers: HeaderMap,
+    pub stream: bool,
+    pub wanted_output: Option<u64>,
+}
+
+impl Piece {
+    /// No token is shorter than a byte. `image_tokens` is for what costs more than its bytes.
+    pub fn new(value: &Value, image_tokens: u64) -> Arc<Self> {
+        let json = value.to_string();
+        let mut hasher = DIGESTS.build_hasher();
+        hash_prompt(value, &mut hasher);
+        Arc::new(Self {
+            digest: hasher.finish(),
+            most_tokens: json.len() as u64 + image_tokens,
+            json,
+        })
+    }
+}
+
+/// Leaves out cache markers, which move from request to request and are no part of the prompt.
+fn hash_prompt(value: &Value, hasher: &mut impl Hasher) {
+    match value {
+        Value::Array(items) => {
+            items.len().hash(hasher);
+            items.iter().for_each(|item| hash_prompt(item, hasher));
+        }
+        Value::Object(fields) => {
+            let is_marker = |name: &str, field: &Value| {
+                name == "cache_control" && *field == serde_json::json!({ "type": "ephemeral" })
+            };
+            for (name, field) in fields.iter().filter(|(name, field)| !is_marker(name, field)) {
+                name.hash(hasher);
+                hash_prompt(field, hasher);
+            }
+        }
+        scalar => scalar.hash(hasher),
+    }
+}
+
+impl Request {
+    /// `settings` stands in for the request's own, and is never empty.
+    pub fn body(&self, history_field: &str, settings: Map<String, Value>) -> Vec<u8> {
+        let settings = Value::Object(settings).to_string();
+        let pieces = self.fixed.iter().map(|(_, piece)| piece).chain(&self.history);
+        let size: usize = pieces.map(|piece| piece.json.len() + 32).sum();
+        let mut body = Vec::with_capacity(size + settings.len() + 32);
+
+        body.push(b'{');
+        for (name, piece) in &self.fixed {
+            write!(body, "\"{name}\":{},", piece.json).expect("a Vec takes any write");
+        }
+        write!(body, "\"{history_field}\":[").expect("a Vec takes any write");
+        for (index, piece) in self.history.iter().enumerate() {
+            body.extend_from_slice(if index > 0 { b"," } else { b"" });
+            body.extend_from_slice(piece.json.as_bytes());
+        }
+        body.extend_from_slice(b"],");
+        body.extend_from_slice(&settings.as_bytes()[1..]);
+        body
+    }
+}
+
+/// What the provider counted for earlier requests. A token for each byte is a true bound but about
+/// four times too high, so it is applied only to what a request adds to one that was counted.
+#[derive(Default)]
+pub(crate) struct Counts(Mutex<HashMap<u64, u64>>);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Prompt {
+    digest: u64,
+    pub most_tokens: u64,
+}
+
+impl Counts {
+    pub fn bound(&self, request: &Request) -> Prompt {
+        let counts = self.0.lock().expect("no holder panics");
+        let settings = Piece::new(&request.settings.clone().into(), 0);
+        let fixed = request.fixed.iter().map(|(_, piece)| piece);
+        let mut prompt = Prompt { digest: 0, most_tokens: PREAMBLE_TOKENS };
+        for piece in [&settings].into_iter().chain(fixed).chain(&request.history) {
+            prompt.digest = DIGESTS.hash_one((prompt.digest, piece.digest));
+            prompt.most_tokens = match counts.get(&prompt.digest) {
+                Some(counted) => counted.saturating_add(PREAMBLE_TOKENS),
+                None => prompt.most_tokens.saturating_add(piece.most_tokens),
+            };
+        }
+        prompt
+    }
+
+    /// `tokens` includes the reply's, whose sealed reasoning may come back in the next request.
+    pub fn record(&self, prompt: Prompt, tokens: u64) {
+        self.0.lock().expect("no holder panics").insert(prompt.digest, tokens);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn request(history: &[&Value]) -> Request {
+        Request {
+            history: history.iter().map(|item| Piece::new(item, 0)).collect(),
+            ..Request::default()
+        }
+    }
+
+    #[test]
+    fn a_count_tightens_the_bound_only_for_requests_that_extend_it() {
+        let long = json!({ "text": "x".repeat(100_000) });
+        let mut marked = long.clone();
+        marked["cache_control"] = json!({ "type": "ephemeral" });
+        let short = json!({ "text": "y" });
+
+        let counts = Counts::default();
+        let first = counts.bound(&request(&[&marked]));
+        assert!(first.most_tokens > 100_000);
+        counts.record(first, 25_000);
+
+        assert!((25_000..27_000).contains(&counts.bound(&request(&[&long, &short])).most_tokens));
+        assert!(counts.bound(&request(&[&long, &long])).most_tokens > 125_000);
+        assert!(counts.bound(&request(&[&short, &long])).most_tokens > 100_000);
+        let mut resettled = request(&[&long]);
+        resettled.settings.insert("truncation".into(), "disabled".into());
+        assert!(counts.bound(&resettled).most_tokens > 100_000);
+    }
+}

@@ -1,0 +1,83 @@
+//! Money set aside for one request. However the request ends, dropping this settles it.
+
+use patchlock_protocol::{Event, Micros, Usage};
+
+use crate::{
+    Error, Gateway, Grant, rates,
+    request::{Prompt, Request},
+};
+
+/// A reply shorter than this would be paid for and be of no use.
+const LEAST_OUTPUT: u64 = 256;
+
+pub(crate) struct Reservation {
+    gateway: Gateway,
+    grant: Grant,
+    prompt: Prompt,
+    pub output_cap: u64,
+    /// The budget, not the model, set the cap.
+    pub lowered: bool,
+    bill: Bill,
+}
+
+enum Bill {
+    Unknown,
+    Nothing,
+    Metered(Usage),
+}
+
+impl Reservation {
+    pub async fn make(gateway: &Gateway, request: &Request) -> Result<Self, Error> {
+        let shared = &*gateway.0;
+        let (rates, prompt) = (&shared.model.rates, shared.counts.bound(request));
+        let wanted = request.wanted_output.unwrap_or(u64::MAX).min(shared.model.output_cap);
+        let cost = |output| rates.worst_case(prompt.most_tokens, output);
+        let grant = shared.ledger.reserve(cost(wanted.min(LEAST_OUTPUT)), cost(wanted)).await?;
+        let output_cap = rates.affordable_output(prompt.most_tokens, wanted, grant.amount);
+        let lowered = output_cap < wanted;
+        Ok(Self {
+            gateway: gateway.clone(),
+            grant,
+            prompt,
+            output_cap,
+            lowered,
+            bill: Bill::Unknown,
+        })
+    }
+
+    /// For a request that the provider never got, or refused outright.
+    pub fn release(mut self) {
+        self.bill = Bill::Nothing;
+    }
+
+    pub fn meter(&mut self, usage: Usage) -> Result<(), Error> {
+        self.bill = Bill::Metered(usage);
+        let (cost, reserved) = (self.gateway.0.model.rates.cost(usage), self.grant.amount);
+        if cost > reserved {
+            return Err(Error::Accounting(format!(
+                "the provider reports {} input and {} output tokens, which cost {cost}, for a \
+                 request that could cost at most {reserved}",
+                rates::input_tokens(usage),
+                usage.output,
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        let shared = &*self.gateway.0;
+        let (usage, cost) = match self.bill {
+            Bill::Nothing => return shared.ledger.settle(self.grant.id, Micros::ZERO),
+            Bill::Unknown => (None, self.grant.amount),
+            Bill::Metered(usage) => {
+                shared.counts.record(self.prompt, rates::all_tokens(usage));
+                (Some(usage), shared.model.rates.cost(usage))
+            }
+        };
+        shared.ledger.settle(self.grant.id, cost);
+        let model = shared.model.id.clone();
+        shared.ledger.event(Event::ModelRequest { model, usage, cost_micros: cost });
+    }
+}

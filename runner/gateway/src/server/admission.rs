@@ -1,0 +1,207 @@
+//! Builds a request of our own from the parts of an agent's that are allowed.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
+
+use http::{HeaderMap, HeaderValue, Method, StatusCode, request::Parts};
+use patchlock_protocol::{Failure, Wire};
+use serde_json::{Value, value::RawValue};
+
+use super::policy::{self, Policy};
+use crate::{
+    Gateway,
+    request::{Piece, Request},
+};
+
+pub(super) struct Admission {
+    gateway: Gateway,
+    policy: &'static Policy,
+    token: String,
+    substitute_model: bool,
+    /// The pieces of the last request. The next one mostly repeats them, and comparing is much
+    /// quicker than inspecting.
+    seen: Mutex<Vec<Seen>>,
+}
+
+struct Seen {
+    name: &'static str,
+    raw: Box<str>,
+    piece: Arc<Piece>,
+}
+
+pub(super) struct Refusal {
+    pub status: StatusCode,
+    pub why: String,
+}
+
+/// What the path says. Only Gemini's says anything.
+#[derive(Default)]
+pub(super) struct Route {
+    model: Option<String>,
+    stream: Option<bool>,
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, why }
+    }
+}
+
+impl Admission {
+    pub fn new(gateway: Gateway, substitute_model: bool) -> Result<Self, Failure> {
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(Failure::internal)?;
+        let token = format!("patchlock-{}", hex::encode(random));
+        let policy = policy::of(gateway.wire());
+        Ok(Self { gateway, policy, token, substitute_model, seen: Mutex::default() })
+    }
+
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// Decided before the body is read.
+    pub fn route(&self, head: &Parts) -> Result<Route, Refusal> {
+        let offered = ["authorization", "x-api-key", "x-goog-api-key"].iter();
+        if !offered.filter_map(|&name| head.headers.get(name)).any(|value| self.is_token(value)) {
+            let why = "this is not the run's gateway token".to_owned();
+            return Err(Refusal { status: StatusCode::UNAUTHORIZED, why });
+        }
+        let route = match (self.gateway.wire(), head.uri.path()) {
+            _ if head.method != Method::POST => None,
+            (Wire::Responses, "/v1/responses")
+            | (Wire::Chat, "/v1/chat/completions")
+            | (Wire::Messages, "/v1/messages") => Some(Route::default()),
+            (Wire::Gemini, path) => gemini_route(path),
+            _ => None,
+        };
+        let why = "the gateway serves no such route";
+        route.ok_or_else(|| Refusal { status: StatusCode::NOT_FOUND, why: why.to_owned() })
+    }
+
+    pub fn request(
+        &self,
+        route: Route,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Result<Request, Refusal> {
+        let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(not_json)?;
+        let history_field = self.gateway.0.dialect.history_field();
+        let mut request = Request { headers: self.headers(headers), ..Request::default() };
+        let (mut model, mut stream) = (route.model, route.stream);
+        let (mut fixed, mut history) = (Vec::new(), "[]");
+        for (name, raw) in fields {
+            if name == history_field {
+                history = raw.get();
+                continue;
+            }
+            if let Some(&name) = self.policy.fixed.iter().find(|&&fixed| fixed == name) {
+                fixed.push((name, raw.get()));
+                continue;
+            }
+            let mut value: Value = serde_json::from_str(raw.get()).map_err(not_json)?;
+            match name.as_str() {
+                "model" => model = model.or(value.as_str().map(str::to_owned)),
+                "stream" => stream = stream.or(value.as_bool()),
+                "max_tokens" | "max_completion_tokens" | "max_output_tokens" => {
+                    request.wanted_output = value.as_u64();
+                }
+                name if self.policy.passes_on(name, &value)? => {
+                    self.policy.inspect(name, &value)?;
+                    self.gateway.0.redactor.redact(&mut value);
+                    request.settings.insert(name.to_owned(), value);
+                }
+                _ => {}
+            }
+        }
+        if let Some(config) = request.settings.get("generationConfig") {
+            request.wanted_output = config["maxOutputTokens"].as_u64();
+        }
+        // Some servers read a cap of zero as no cap.
+        request.wanted_output = request.wanted_output.filter(|&cap| cap > 0);
+        request.stream = stream.unwrap_or(false);
+        self.check_model(model.as_deref().unwrap_or_default())?;
+        self.add_pieces(&mut request, &fixed, history)?;
+        Ok(request)
+    }
+
+    fn check_model(&self, asked: &str) -> Result<(), String> {
+        let served = self.gateway.model();
+        if asked == served || self.substitute_model {
+            return Ok(());
+        }
+        Err(format!("this run may use only the model {served}"))
+    }
+
+    fn add_pieces(
+        &self,
+        request: &mut Request,
+        fixed: &[(&'static str, &str)],
+        history: &str,
+    ) -> Result<(), String> {
+        // Responses takes a lone string for a single message of the user.
+        let lone =
+            history.starts_with('"').then(|| format!(r#"[{{"role":"user","content":{history}}}]"#));
+        let items: Vec<&RawValue> =
+            serde_json::from_str(lone.as_deref().unwrap_or(history)).map_err(not_json)?;
+
+        let mut seen = self.seen.lock().expect("no holder panics");
+        let mut earlier = std::mem::take(&mut *seen).into_iter();
+        for (name, raw) in
+            fixed.iter().copied().chain(items.iter().map(|item| (policy::ITEM, item.get())))
+        {
+            let same = earlier.next().filter(|seen| seen.name == name && *seen.raw == *raw);
+            let vetted = same.map_or_else(|| self.vet(name, raw), Ok)?;
+            match name {
+                policy::ITEM => request.history.push(Arc::clone(&vetted.piece)),
+                name => request.fixed.push((name, Arc::clone(&vetted.piece))),
+            }
+            seen.push(vetted);
+        }
+        Ok(())
+    }
+
+    fn vet(&self, name: &'static str, raw: &str) -> Result<Seen, String> {
+        let mut value = serde_json::from_str(raw).map_err(not_json)?;
+        let image_tokens = self.policy.inspect(name, &value)?;
+        self.gateway.0.redactor.redact(&mut value);
+        Ok(Seen { name, raw: raw.into(), piece: Piece::new(&value, image_tokens) })
+    }
+
+    fn headers(&self, offered: &HeaderMap) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        for &name in self.policy.headers {
+            let values = offered.get_all(name).iter().filter_map(|value| value.to_str().ok());
+            let words = values.flat_map(|value| value.split(',')).map(str::trim);
+            let kept: Vec<_> = words.filter(|word| policy::allows_header_word(word)).collect();
+            if !kept.is_empty() {
+                headers.insert(name, kept.join(",").parse().expect("the words are plain ASCII"));
+            }
+        }
+        headers
+    }
+
+    /// Takes the same time wherever the first difference lies.
+    fn is_token(&self, value: &HeaderValue) -> bool {
+        let offered = value.as_bytes().strip_prefix(b"Bearer ").unwrap_or(value.as_bytes());
+        let differences =
+            offered.iter().zip(self.token.bytes()).fold(0, |sum, (a, b)| sum | (a ^ b));
+        offered.len() == self.token.len() && differences == 0
+    }
+}
+
+fn gemini_route(path: &str) -> Option<Route> {
+    let call = path.strip_prefix("/v1beta/models/").or(path.strip_prefix("/v1/models/"))?;
+    let (model, stream) = match call.rsplit_once(':')? {
+        (model, "streamGenerateContent") => (model, true),
+        (model, "generateContent") => (model, false),
+        _ => return None,
+    };
+    Some(Route { model: Some(model.to_owned()), stream: Some(stream) })
+}
+
+fn not_json(error: serde_json::Error) -> String {
+    format!("its JSON is not what the protocol expects, at column {}", error.column())
+}
