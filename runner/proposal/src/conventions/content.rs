@@ -1,0 +1,167 @@
+//! Between a file as git stores it and as a checkout shows it: line endings, `ident` and encodings.
+//! No filter program is known to the pipeline, so none can run.
+
+use bstr::ByteSlice;
+use gix::{
+    attrs::{StateRef, search::Outcome},
+    filter::plumbing::{
+        Pipeline, eol,
+        pipeline::{CrlfRoundTripCheck, Options},
+    },
+};
+
+use super::Conventions;
+use crate::{Error, Mode, Side, checkout::Content, error::At, paths, store::Leaf};
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum Filter {
+    Lfs,
+    Other,
+}
+
+/// How the content on disk relates to a leaf's. Modes are the caller's to compare.
+pub enum Comparison {
+    Same,
+    /// As git would store it.
+    Differs(Side, Leaf),
+    /// Only a filter program, or an encoding that is not built in, could say what git would store.
+    NeedsFilter,
+    /// It outgrew the leaf by so much that it was not read.
+    TooLarge,
+}
+
+/// A checkout's form of a file is at most this many times the stored one, in UTF-32 with CRLF.
+const MAX_EXPANSION: u64 = 8;
+
+impl Conventions<'_> {
+    /// The program that git would pass the file at `path` through.
+    pub fn filter(&mut self, path: &[u8]) -> Result<Option<Filter>, Error> {
+        let folder = self.folder(paths::split(path).0)?;
+        if !self.attribute_names.iter().any(|(name, _)| name == "filter") {
+            return Ok(None);
+        }
+        let mut outcome = Outcome::default();
+        outcome.initialize_with_selection(&self.attribute_names, ["filter"]);
+        folder.fill_attributes(path, &self.attribute_names, &mut outcome);
+        Ok(outcome.iter_selected().find_map(|found| match found.assignment.state {
+            StateRef::Value(name) if name.as_bstr() == "lfs" => Some(Filter::Lfs),
+            StateRef::Value(_) => Some(Filter::Other),
+            _ => None,
+        }))
+    }
+
+    /// Reads `content` unless it is more than `max_growth` bytes larger than `old` could be.
+    pub fn compare(
+        &mut self,
+        path: &[u8],
+        content: Content,
+        old: Option<Leaf>,
+        max_growth: u64,
+    ) -> Result<Comparison, Error> {
+        let (mode, name) = (content.mode, paths::as_path(path));
+        let old = old.filter(|old| old.mode != Mode::Submodule).map(|old| old.id);
+        if mode.is_file() && self.filter(path)?.is_some() {
+            let stored = old.map(|id| self.store.bytes(id)).transpose()?;
+            let same =
+                stored.map_or(Ok(false), |stored| is_stored_as(content, &stored)).at(name)?;
+            return Ok(if same { Comparison::Same } else { Comparison::NeedsFilter });
+        }
+        if content.size > max_growth {
+            let old_size = old.map_or(Ok(0), |id| self.store.size(id))?;
+            if content.size - max_growth > old_size * MAX_EXPANSION {
+                return Ok(Comparison::TooLarge);
+            }
+        }
+        let mut bytes = content.into_bytes().at(name)?;
+        let mut id = self.store.blob_id(&bytes)?;
+        // Bytes that equal the commit's are no change, even if git would normalise them today.
+        if mode.is_file() && Some(id) != old {
+            match self.for_git(path, &bytes, old) {
+                Ok(None) => {}
+                Ok(Some(stored)) => (id, bytes) = (self.store.blob_id(&stored)?, stored),
+                Err(Error::Git(_)) => return Ok(Comparison::NeedsFilter),
+                Err(other) => return Err(other),
+            }
+        }
+        Ok(if Some(id) == old {
+            Comparison::Same
+        } else {
+            Comparison::Differs(Side { mode, bytes }, Leaf { mode, id })
+        })
+    }
+
+    /// `None` if git stores `bytes` as they are.
+    fn for_git(
+        &mut self,
+        path: &[u8],
+        bytes: &[u8],
+        old: Option<gix::ObjectId>,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        let folder = self.folder(paths::split(path).0)?;
+        let mut pipeline = self.take_pipeline();
+        let converted = pipeline.convert_to_git(
+            bytes,
+            paths::as_path(path),
+            &mut |_, outcome| folder.fill_attributes(path, &self.attribute_names, outcome),
+            // `text=auto` leaves a file alone that was committed with CRLF.
+            &mut |buffer| {
+                let Some(id) = old else { return Ok(None) };
+                *buffer = self.store.repo.find_object(id)?.detach().data;
+                Ok(Some(()))
+            },
+        )?;
+        let stored = converted.as_bytes().filter(|stored| *stored != bytes).map(<[u8]>::to_vec);
+        drop(converted);
+        self.pipeline = Some(pipeline);
+        Ok(stored)
+    }
+
+    /// What git would write to the checkout, short of running a filter.
+    pub fn for_checkout(
+        &mut self,
+        path: &[u8],
+        mode: Mode,
+        stored: Vec<u8>,
+    ) -> Result<Vec<u8>, Error> {
+        if !mode.is_file() {
+            return Ok(stored);
+        }
+        let folder = self.folder(paths::split(path).0)?;
+        let mut pipeline = self.take_pipeline();
+        let converted = pipeline.convert_to_worktree(
+            &stored,
+            path.into(),
+            &mut |_, outcome| folder.fill_attributes(path, &self.attribute_names, outcome),
+            Default::default(),
+        )?;
+        let shown = converted.as_bytes().filter(|_| converted.is_changed()).map(<[u8]>::to_vec);
+        drop(converted);
+        self.pipeline = Some(pipeline);
+        Ok(shown.unwrap_or(stored))
+    }
+
+    fn take_pipeline(&mut self) -> Pipeline {
+        self.pipeline.take().unwrap_or_else(|| {
+            let auto_crlf = self.autocrlf.unwrap_or_else(|| self.base.checkout().autocrlf);
+            let options = Options {
+                eol_config: eol::Configuration { auto_crlf, eol: Some(eol::Mode::Lf) },
+                crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
+                ..Options::default()
+            };
+            Pipeline::new(Default::default(), self.base.tree.kind(), options)
+        })
+    }
+}
+
+/// Whether `content` is `stored` itself, or the file that `stored` is a Git LFS pointer to.
+fn is_stored_as(content: Content, stored: &[u8]) -> std::io::Result<bool> {
+    let field = |name| stored.lines().find_map(|line| line.strip_prefix(name));
+    let pointer = field(&b"size "[..]).zip(field(b"oid sha256:"));
+    let wanted = pointer.filter(|(size, _)| *size == content.size.to_string().as_bytes());
+    if wanted.is_none() && content.size != stored.len() as u64 {
+        return Ok(false);
+    }
+    let digest = content.sha256()?;
+    Ok(wanted.is_some_and(|(_, oid)| oid == hex::encode(digest).as_bytes())
+        || digest[..] == <sha2::Sha256 as sha2::Digest>::digest(stored)[..])
+}

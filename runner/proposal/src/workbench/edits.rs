@@ -1,0 +1,156 @@
+//! The edits that bring a view back to the base, or to the base plus a patch.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::Path,
+};
+
+use bstr::BString;
+
+use super::{
+    Workbench,
+    from_view::{Suspect, Verdict, fingerprint},
+};
+use crate::{
+    Changes, ClearedPatch, Edit, Error, FileChange, Mode, Policy, Side,
+    conventions::Conventions,
+    paths,
+    store::{Leaf, Node},
+};
+
+impl Workbench<'_> {
+    /// The edits that put tracked files back as the base has them. Files that setup made stay,
+    /// and enter a later patch only if their content changes.
+    pub fn after_setup(&mut self, changes: &Changes) -> Result<Vec<Edit>, Error> {
+        let mut tracked = Vec::new();
+        for suspect in self.suspects(changes)? {
+            // Fetching what Git LFS points to is what setup is for.
+            let fetched = suspect.written
+                && suspect.old.is_some()
+                && self.conventions.filter(&suspect.path)?.is_some();
+            if suspect.old.is_some() && !fetched {
+                tracked.push(suspect);
+            } else if suspect.written && Policy::review_path(&suspect.path).is_none() {
+                let left = fingerprint(&changes.root, &suspect.path)?;
+                self.left_by_setup.insert(suspect.path, left);
+            }
+        }
+        self.undo(&changes.root, &tracked)
+    }
+
+    /// After checks have run on the base plus `patch`: the edits that take back all that they
+    /// wrote, except what is ignored.
+    pub fn undo_litter(
+        &mut self,
+        changes: &Changes,
+        patch: &ClearedPatch,
+    ) -> Result<Vec<Edit>, Error> {
+        let patched: HashSet<_> = patch.files().iter().map(|file| &file.path).collect();
+        let mut litter = self.suspects(changes)?;
+        // A file of setup's or of a submodule cannot be put back, and is worth more than none.
+        let Conventions { store, base, .. } = &self.conventions;
+        litter.retain(|Suspect { path, .. }| {
+            let in_submodule = matches!(
+                store.leaf_above(base.tree, path),
+                Ok(Some((_, Leaf { mode: Mode::Submodule, .. })))
+            );
+            !(patched.contains(path) || self.left_by_setup.contains_key(path) || in_submodule)
+        });
+        let mut edits = self.undo(&changes.root, &litter)?;
+        edits.extend(
+            patch
+                .files()
+                .iter()
+                .filter(|file| file.new.is_some())
+                .map(|file| Edit::remove(&file.path)),
+        );
+        edits.extend(self.edits(patch, &|_| true)?);
+        Ok(edits)
+    }
+
+    fn undo(&mut self, root: &Path, suspects: &[Suspect]) -> Result<Vec<Edit>, Error> {
+        let (mut removals, mut writes) = (Vec::new(), Vec::new());
+        for (suspect, verdict) in suspects.iter().zip(self.verdicts(root, suspects)?) {
+            if matches!(verdict, Verdict::Unchanged) {
+                continue;
+            }
+            removals.push(Edit::remove(&suspect.path));
+            let Some(old) = suspect.old.filter(|old| old.mode != Mode::Submodule) else { continue };
+            // A file or link may have taken the place of one of its folders.
+            let blocks = |folder: &&[u8]| {
+                root.join(paths::as_path(folder))
+                    .symlink_metadata()
+                    .is_ok_and(|found| !found.is_dir())
+            };
+            removals.extend(paths::folders_above(&suspect.path).find(blocks).map(Edit::remove));
+            let old = self.conventions.store.side(old)?;
+            writes.push(self.write(&suspect.path, old)?);
+        }
+        removals.append(&mut writes);
+        Ok(removals)
+    }
+
+    /// The edits that turn the base into the base plus those files of `patch` that `keep` chooses.
+    pub fn edits(
+        &mut self,
+        patch: &ClearedPatch,
+        keep: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<Edit>, Error> {
+        let files: Vec<_> = patch.files().iter().filter(|file| keep(file.as_path())).collect();
+        let Conventions { store, base, .. } = &self.conventions;
+        let mut removals = BTreeSet::new();
+        let mut emptied = HashMap::new();
+        for FileChange { path, new, .. } in files.iter().copied() {
+            if new.is_none() {
+                // A checkout has no empty folders.
+                let mut gone = &path[..];
+                for folder in paths::folders_above(path) {
+                    if self.is_emptied(folder, &files, &mut emptied)? {
+                        gone = folder;
+                        break;
+                    }
+                }
+                removals.insert(gone);
+            } else if store.folder(base.tree, path)?.is_some() {
+                removals.insert(path);
+            } else {
+                removals.extend(store.leaf_above(base.tree, path)?.map(|(above, _)| above));
+            }
+        }
+        let mut edits: Vec<_> = removals.into_iter().map(Edit::remove).collect();
+        for file in files {
+            edits.extend(file.new.clone().map(|new| self.write(&file.path, new)).transpose()?);
+        }
+        Ok(edits)
+    }
+
+    /// Whether `files` delete all that the base has in `folder`, and add nothing there.
+    fn is_emptied(
+        &self,
+        folder: &[u8],
+        files: &[&FileChange],
+        known: &mut HashMap<BString, bool>,
+    ) -> Result<bool, Error> {
+        if let Some(&emptied) = known.get(bstr::BStr::new(folder)) {
+            return Ok(emptied);
+        }
+        let Conventions { store, base, .. } = &self.conventions;
+        let inside = paths::beneath(files, folder, |file| &file.path);
+        let mut emptied = inside.iter().all(|file| file.new.is_none());
+        let id = store.folder(base.tree, folder)?.expect("the base holds what a patch deletes");
+        for entry in &store.tree(id)?.entries {
+            let path = paths::join(folder, &entry.filename);
+            emptied = emptied
+                && match Node::of(entry) {
+                    Node::Folder(_) => self.is_emptied(&path, inside, known)?,
+                    Node::Leaf(_) => inside.binary_search_by(|file| file.path.cmp(&path)).is_ok(),
+                };
+        }
+        known.insert(folder.into(), emptied);
+        Ok(emptied)
+    }
+
+    fn write(&mut self, path: &[u8], Side { mode, bytes }: Side) -> Result<Edit, Error> {
+        Ok(Edit::write(path, mode, self.conventions.for_checkout(path, mode, bytes)?))
+    }
+}

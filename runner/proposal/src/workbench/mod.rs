@@ -1,0 +1,46 @@
+//! Turns what changed in a view into a staged patch, and a patch back into edits of a view.
+//!
+//! New objects live in memory, and the work is in proportion to the change.
+
+mod edits;
+mod from_patch;
+mod from_view;
+
+use std::{collections::HashMap, path::Path};
+
+use bstr::BString;
+
+use crate::{Base, Error, Watch, conventions::Conventions, gate::names::MAX_PATH_BYTES, paths};
+
+pub struct Workbench<'base> {
+    conventions: Conventions<'base>,
+    /// What setup left that the base has no say in. `None`: it was too large to read.
+    left_by_setup: HashMap<BString, Option<from_view::Fingerprint>>,
+    watch: Option<Watch>,
+}
+
+impl<'base> Workbench<'base> {
+    pub fn new(base: &'base Base) -> Result<Self, Error> {
+        let mut conventions = Conventions::new(base);
+        // A base whose rules cannot be read should fail now, before any money is spent.
+        conventions.ignores_folder(b"")?;
+        Ok(Self { conventions, left_by_setup: HashMap::new(), watch: None })
+    }
+
+    /// For a view through which later edits of the checkout show.
+    pub fn watch(&mut self, watch: Watch) {
+        self.watch = Some(watch);
+    }
+
+    /// False only if nothing beneath `folder` can enter a patch.
+    pub fn descends(&mut self, folder: &Path) -> bool {
+        let folder = paths::as_bytes(folder);
+        let mut is_out = || -> Result<bool, Error> {
+            let Conventions { store, base, .. } = &self.conventions;
+            Ok(store.node(base.tree, folder)?.is_none()
+                && self.conventions.ignores_folder(folder)?)
+        };
+        // Staging meets the same error again, and reports it.
+        folder.len() > MAX_PATH_BYTES || !is_out().unwrap_or(false)
+    }
+}
