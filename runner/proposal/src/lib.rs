@@ -11,6 +11,8 @@ mod checkout;
 mod conventions;
 mod error;
 mod gate;
+pub mod git;
+pub mod history;
 mod parallel;
 pub mod patch;
 mod paths;

@@ -224,6 +224,24 @@ impl Store {
         self.remember(Tree { entries })
     }
 
+    /// Writes to the repository the trees at and beneath `id` that exist only in memory.
+    pub fn persist(&self, id: ObjectId) -> Result<(), Error> {
+        if self.repo.has_object(id) {
+            return Ok(());
+        }
+        let tree = self.tree(id)?;
+        for folder in tree.entries.iter().filter(|entry| entry.mode.is_tree()) {
+            self.persist(folder.oid)?;
+        }
+        self.repo.write_object(&*tree)?;
+        Ok(())
+    }
+
+    /// Writes the blob to the repository.
+    pub fn persist_side(&self, side: &Side) -> Result<Leaf, Error> {
+        Ok(Leaf { mode: side.mode, id: self.repo.write_blob(&side.bytes)?.detach() })
+    }
+
     fn remember(&self, tree: Tree) -> Result<ObjectId, Error> {
         let mut bytes = Vec::new();
         tree.write_to(&mut bytes).map_err(gix::Error::from_error)?;

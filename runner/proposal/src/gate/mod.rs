@@ -1,7 +1,7 @@
 //! The gate. Policy reads the tree, the scanner reads the patch's bytes, and only then is there a
 //! [`ClearedPatch`], which nothing outside this file can construct or change.
 
-mod content;
+pub(crate) mod content;
 pub(crate) mod links;
 pub(crate) mod names;
 mod policy;

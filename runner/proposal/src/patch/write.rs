@@ -9,17 +9,18 @@ use gix::{
 };
 
 use super::quoted;
-use crate::{FileChange, Side};
+use crate::{FileChange, Side, store::Leaf};
 
 const CONTEXT: u32 = 3;
 /// Finding a short diff takes up to the power 1.5 of the lines between the first and the last
 /// difference. Beyond this many, that stretch is replaced as a whole.
 const MAX_SEARCHED_LINES: usize = 1 << 20;
 
-/// `ids` are those of the old and the new blob; a missing side's is all zeros.
-pub fn write(file: &FileChange, ids: [ObjectId; 2]) -> Vec<u8> {
+/// `leaves` are the old and the new side's.
+pub fn write(file: &FileChange, leaves: [Option<Leaf>; 2]) -> Vec<u8> {
     let mut out = Vec::new();
-    let none = ObjectId::null(ids[0].kind());
+    let none = ObjectId::null(leaves[0].or(leaves[1]).expect("a change has a side").id.kind());
+    let ids = leaves.map(|leaf| leaf.map_or(none, |leaf| leaf.id));
     match (file.old.as_ref(), file.new.as_ref()) {
         (Some(old), Some(new)) if !old.mode.is_like(new.mode) => {
             section(&mut out, &file.path, Some(old), None, [ids[0], none]);

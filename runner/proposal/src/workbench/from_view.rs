@@ -7,7 +7,6 @@ use std::{
 };
 
 use bstr::BString;
-use gix::ObjectId;
 
 use super::Workbench;
 use crate::{
@@ -71,10 +70,9 @@ impl Workbench<'_> {
             tree => tree?,
         };
         let write = |files: &[FileChange]| {
-            let id = |leaf: Option<Leaf>| leaf.map_or(ObjectId::null(tree.kind()), |leaf| leaf.id);
             let files: Vec<_> = files.iter().zip(leaves).collect();
             let section =
-                |_: &mut (), &(file, leaves): &(_, [_; 2])| Ok(patch::write(file, leaves.map(id)));
+                |_: &mut (), &(file, leaves): &(_, [_; 2])| Ok(patch::write(file, leaves));
             Ok(parallel::map(&files, &mut (), || (), section)?.concat())
         };
         StagedPatch::judge(&mut self.conventions, policy, tree, files, reasons, write)

@@ -1,0 +1,148 @@
+//! What is staged, and what each commit changed, as patches for the scanner. No policy applies,
+//! and nothing that the repository names is run.
+
+use std::{collections::BTreeMap, path::Path};
+
+use bstr::BString;
+use gix::{ObjectId, index::entry::Flags, revision::plumbing::Spec};
+
+use crate::{
+    Error, FileChange, Mode,
+    base::Found,
+    checkout::{leaf_of, read_index},
+    gate::content::is_binary,
+    patch, paths,
+    store::{Leaf, Node, Store},
+};
+
+#[derive(Debug, Default)]
+pub struct Diff {
+    /// `None` for what is staged.
+    pub commit: Option<String>,
+    pub message: Vec<u8>,
+    /// The text files, in git's format.
+    pub patch: Vec<u8>,
+    /// The new bytes of each binary file.
+    pub binaries: Vec<(BString, Vec<u8>)>,
+}
+
+/// The old and the new leaf at each path.
+type Pairs = BTreeMap<BString, [Option<Leaf>; 2]>;
+
+/// The index against `HEAD`. Git names another `index` to its hooks in `GIT_INDEX_FILE`.
+pub fn staged(folder: &Path, index: Option<&Path>) -> Result<Diff, Error> {
+    let found = Found::around(folder)?;
+    let index = read_index(&found.repo, index.unwrap_or(&found.repo.index_path()))?;
+    let head = found.head()?;
+    let store = Store::new(found.repo);
+    let old = tree_of(&store, head)?;
+
+    let mut pairs = Pairs::new();
+    store.leaves(BString::default(), Node::Folder(old), &mut |path, leaf| {
+        _ = pairs.insert(path, [Some(leaf), None])
+    })?;
+    for entry in index.entries().iter().filter(|entry| !entry.flags.contains(Flags::INTENT_TO_ADD))
+    {
+        // A sparse index has whole folders as entries.
+        let node = leaf_of(entry).map_or(Node::Folder(entry.id), Node::Leaf);
+        let path = entry.path(&index);
+        let path = path.strip_suffix(b"/").unwrap_or(path);
+        store.leaves(path.into(), node, &mut |path, leaf| {
+            pairs.entry(path).or_default()[1] = Some(leaf)
+        })?;
+    }
+    diff(&store, pairs)
+}
+
+/// Visits each commit of `A..B` or `A...B`, or of one revision's whole history. A merge shows only
+/// the files that differ from all its parents.
+pub fn range(folder: &Path, range: &str, visit: &mut dyn FnMut(Diff)) -> Result<(), Error> {
+    let Found { repo, root, .. } = Found::around(folder)?;
+    let unknown = || Error::UnknownCommit { root: root.clone(), name: range.into() };
+    let commit =
+        |id: ObjectId| -> Result<_, Error> { Ok(repo.find_object(id)?.peel_to_commit()?.id) };
+    let (tips, hidden) = match repo.rev_parse(range).map_err(|_| unknown())?.detach() {
+        Spec::Include(tip) => (vec![commit(tip)?], Vec::new()),
+        Spec::Range { from, to } => (vec![commit(to)?], vec![commit(from)?]),
+        Spec::Merge { theirs, ours } => {
+            let tips = vec![commit(theirs)?, commit(ours)?];
+            let shared = repo.merge_bases_many(tips[0], &tips[1..])?;
+            (tips, shared.into_iter().map(gix::Id::detach).collect())
+        }
+        _ => return Err(unknown()),
+    };
+    for step in repo.rev_walk(tips).with_hidden(hidden).all()? {
+        // A store for each commit, so that its cache of trees does not grow with the history.
+        let store = Store::new(repo.clone());
+        let commit = step?.object()?;
+        let tree = commit.tree_id()?.detach();
+        // A shallow clone lacks the parents of its oldest commits.
+        let mut parents =
+            commit.parent_ids().map(gix::Id::detach).filter(|parent| repo.has_object(parent));
+        let mut pairs = Pairs::new();
+        let first = tree_of(&store, parents.next())?;
+        compare(&store, b"", [first, tree].map(|id| Some(Node::Folder(id))), &mut pairs)?;
+        for parent in parents {
+            let other = tree_of(&store, Some(parent))?;
+            pairs.retain(|path, [_, new]| store.leaf(other, path).ok() != Some(*new));
+        }
+        let message = commit.message_raw_sloppy().to_vec();
+        visit(Diff { commit: Some(commit.id.to_string()), message, ..diff(&store, pairs)? });
+    }
+    Ok(())
+}
+
+fn tree_of(store: &Store, commit: Option<ObjectId>) -> Result<ObjectId, Error> {
+    let Some(commit) = commit else { return Ok(store.repo.empty_tree().id) };
+    Ok(store.repo.find_commit(commit)?.tree_id()?.detach())
+}
+
+/// Descends only where the two sides differ.
+fn compare(
+    store: &Store,
+    path: &[u8],
+    nodes: [Option<Node>; 2],
+    pairs: &mut Pairs,
+) -> Result<(), Error> {
+    let leaves = nodes.map(|node| node.and_then(Node::leaf));
+    if leaves != [None, None] {
+        pairs.insert(path.into(), leaves);
+    }
+    let tree =
+        |node: Option<Node>| node.and_then(Node::folder).map(|id| store.tree(id)).transpose();
+    let trees = [tree(nodes[0])?, tree(nodes[1])?];
+    let mut children = BTreeMap::<_, [Option<Node>; 2]>::new();
+    for (side, tree) in trees.iter().enumerate() {
+        for entry in tree.iter().flat_map(|tree| &tree.entries) {
+            children.entry(&entry.filename).or_default()[side] = Some(Node::of(entry));
+        }
+    }
+    (children.into_iter().filter(|(_, [old, new])| old != new))
+        .try_for_each(|(name, nodes)| compare(store, &paths::join(path, name), nodes, pairs))
+}
+
+fn diff(store: &Store, pairs: Pairs) -> Result<Diff, Error> {
+    let mut diff = Diff::default();
+    for (path, leaves) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
+        let text = |leaf: Option<Leaf>| -> Result<_, Error> {
+            let side = leaf
+                .filter(|leaf| leaf.mode != Mode::Submodule)
+                .map(|leaf| store.side(leaf))
+                .transpose()?;
+            Ok(side.map(|side| if is_binary(&side.bytes) { Err(side.bytes) } else { Ok(side) }))
+        };
+        let old = text(leaves[0])?.and_then(Result::ok);
+        let new = match text(leaves[1])?.transpose() {
+            Ok(new) => new,
+            Err(binary) => {
+                diff.binaries.push((path, binary));
+                continue;
+            }
+        };
+        if old.is_some() || new.is_some() {
+            let leaves = [leaves[0].filter(|_| old.is_some()), leaves[1].filter(|_| new.is_some())];
+            diff.patch.extend(patch::write(&FileChange { path, old, new }, leaves));
+        }
+    }
+    Ok(diff)
+}
