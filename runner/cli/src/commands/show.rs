@@ -1,12 +1,201 @@
-//! `patchlock show`.
+//! `patchlock show`: a bundle's outcome, cost, checks, risks and diff.
 
-use std::process::ExitCode;
+use std::{
+    fs,
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
-use patchlock_protocol::Failure;
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use patchlock_evidence::{
+    Bundle, Part, RunResult, Severity, SignerKind,
+    checks::ending,
+    text::{count, duration},
+    transcript,
+};
+use patchlock_protocol::{Failure, Outcome, Printable};
+
+use super::verify::read_bundle;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+
+const RISKS_SHOWN: usize = 30;
+const OUTPUT_LINES_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The folder that `run --out` made
+    bundle: PathBuf,
+    /// Print the run's events in place of the diff
+    #[arg(long, conflicts_with = "identity")]
+    journal: bool,
+    /// Print the transcript as JSON lines, decrypted with this age or SSH private key
+    #[arg(long, short, value_name = "FILE")]
+    identity: Option<PathBuf>,
+}
 
-pub fn run(_: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    match args {
+        Args { bundle, identity: Some(identity), .. } => print_transcript(&bundle, &identity),
+        Args { bundle, journal: true, .. } => print_journal(&bundle),
+        Args { bundle, .. } => print_bundle(&bundle),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+pub fn print_bundle(folder: &Path) -> Result<(), Failure> {
+    let bundle = read_bundle(folder)?;
+    to_stdout(|out, coloured| {
+        let mut summary = AutoStream::new(
+            Vec::new(),
+            if coloured { ColorChoice::AlwaysAnsi } else { ColorChoice::Never },
+        );
+        print_summary(&mut summary, bundle.result())?;
+        print_provenance(&mut summary, &bundle)?;
+        out.write_all(&summary.into_inner())?;
+        bundle.patch().map_or(Ok(()), |patch| print_diff(out, patch, coloured))
+    })
+}
+
+/// Everything but the diff, in colour: `out` must take the colours out where they do not belong.
+pub fn print_summary(out: &mut impl Write, result: &RunResult) -> io::Result<()> {
+    let tone = match result.outcome {
+        Outcome::ChecksFailed => YELLOW.bold(),
+        outcome if outcome.exit_code() == 0 => GREEN.bold(),
+        _ => RED.bold(),
+    };
+    write!(out, "{tone}{}{tone:#} {DIM}({}){DIM:#}", result.headline(), result.outcome.name())?;
+    match result.changes {
+        Some(changes) => writeln!(out, ": {changes}")?,
+        None => writeln!(out)?,
+    }
+    for line in Printable(result.message.trim_end()).to_string().lines() {
+        writeln!(out, "  {line}")?;
+    }
+    writeln!(out)?;
+
+    for check in &result.checks {
+        let (tone, command) = (if check.passed { GREEN } else { RED }, one_line(&check.command));
+        let (ending, time) = (ending(check), duration(check.millis));
+        field(
+            out,
+            "check",
+            format_args!("{command}: {tone}{ending}{tone:#} {DIM}({time}){DIM:#}"),
+        )?;
+        if let Some(verdict) = result.verdict(check) {
+            field(out, "", verdict)?;
+        }
+        if let Some(output) = check.output.as_ref().filter(|_| !check.passed) {
+            let output = Printable(output.trim_end()).to_string();
+            let skipped = output.lines().count().saturating_sub(OUTPUT_LINES_SHOWN);
+            for line in output.lines().skip(skipped) {
+                field(out, "", format_args!("{DIM}|{DIM:#} {line}"))?;
+            }
+        }
+    }
+    for risk in result.risks.iter().take(RISKS_SHOWN) {
+        let tone = if risk.severity == Severity::High { RED } else { YELLOW };
+        field(out, "risk", format_args!("{tone}{}{tone:#} {}", risk.severity, one_line(risk)))?;
+    }
+    if let Some(more @ 1..) = result.risks.len().checked_sub(RISKS_SHOWN) {
+        field(out, "", format_args!("and {more} more in report.html"))?;
+    }
+    let requests = count(result.requests as usize, "request");
+    field(out, "cost", format_args!("{}, {requests}", result.cost_micros))?;
+    result.sandbox.as_ref().map_or(Ok(()), |tier| field(out, "sandbox", one_line(tier)))
+}
+
+fn print_provenance(out: &mut impl Write, bundle: &Bundle) -> io::Result<()> {
+    let manifest = bundle.manifest();
+    field(out, "base", &manifest.base)?;
+    let kind = match manifest.signer_kind {
+        SignerKind::Machine => "a machine key",
+        SignerKind::OneRun => "a one-run key",
+    };
+    field(out, "signer", format_args!("{} {DIM}({kind}){DIM:#}", manifest.signer))?;
+    if bundle.part(Part::Transcript).is_some() {
+        field(out, "", "the transcript is encrypted; read it with --identity FILE")?;
+    }
+    Ok(())
+}
+
+fn print_diff(out: &mut dyn Write, patch: &[u8], coloured: bool) -> io::Result<()> {
+    writeln!(out)?;
+    let mut in_header = false;
+    for line in Printable(String::from_utf8_lossy(patch)).to_string().lines() {
+        in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
+        let style = match line.bytes().next() {
+            _ if !coloured => Style::new(),
+            _ if in_header => BOLD,
+            Some(b'@') => CYAN,
+            Some(b'+') => GREEN,
+            Some(b'-') => RED,
+            _ => Style::new(),
+        };
+        writeln!(out, "{style}{line}{style:#}")?;
+    }
+    Ok(())
+}
+
+fn print_journal(folder: &Path) -> Result<(), Failure> {
+    let bundle = read_bundle(folder)?;
+    let mut events = bundle.journal().events.iter();
+    to_stdout(|out, _| {
+        events
+            .try_for_each(|(at, event)| writeln!(out, "{}", one_line(format_args!("{at} {event}"))))
+    })
+}
+
+fn print_transcript(folder: &Path, identity: &Path) -> Result<(), Failure> {
+    let bundle = read_bundle(folder)?;
+    let sealed = bundle.part(Part::Transcript).ok_or_else(|| {
+        Failure::usage("the bundle has no transcript; a run keeps one only with --encrypt-to")
+    })?;
+    let key = fs::read_to_string(identity)
+        .map_err(|error| Failure::usage(format!("cannot read {}: {error}", identity.display())))?;
+    let lines = transcript::decrypt(sealed, &key).map_err(Failure::usage)?;
+    to_stdout(|out, _| out.write_all(inert_json(&String::from_utf8_lossy(&lines)).as_bytes()))
+}
+
+/// The same JSON, with escapes for all that could steer a terminal or a CI runner.
+fn inert_json(lines: &str) -> String {
+    let mut inert = String::with_capacity(lines.len());
+    for c in lines.chars() {
+        if c != '\n' && patchlock_evidence::text::is_hidden(c) || c == '#' && inert.ends_with('#') {
+            inert.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            inert.push(c);
+        }
+    }
+    inert
+}
+
+fn field(out: &mut impl Write, name: &str, value: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(out, "{DIM}{name:<8}{DIM:#} {value}")
+}
+
+/// Others' text, which cannot forge a line of ours.
+pub fn one_line(text: impl std::fmt::Display) -> String {
+    Printable(text).to_string().replace('\n', "\\n")
+}
+
+/// `print` is told whether colour is wanted. A reader that leaves early, as `head` does, is no error.
+pub fn to_stdout(
+    print: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let coloured = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match print(&mut out, coloured).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::internal(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,12 +1,106 @@
-//! `patchlock verify`.
+//! `patchlock verify`, and the same checks for the commands that act on a bundle.
 
-use std::process::ExitCode;
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
-use patchlock_protocol::Failure;
+use patchlock_evidence::{
+    Bundle, Damage, Digest, Fault, PublicKey, Standing, Trust, Verified, text::count, verify,
+};
+use patchlock_proposal::Base;
+use patchlock_protocol::{Failure, Outcome, Printable};
+use patchlock_scanner::{Options, Scanner};
+
+use super::show::to_stdout;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The folder that `run --out` made
+    bundle: PathBuf,
+    /// Also rebuild the patch's tree in this repository, and follow its .patchlock.yml
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
 
-pub fn run(_: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+/// Whose bundles to accept, besides your own from this machine.
+#[derive(clap::Args, Default)]
+pub struct TrustArgs {
+    /// Accept bundles signed by this key (ed25519:…); repeatable
+    #[arg(long = "trust", value_name = "KEY")]
+    keys: Vec<PublicKey>,
+    /// Accept only the bundle whose manifest.json has this SHA-256, whoever signed it
+    #[arg(long, value_name = "SHA256", conflicts_with = "keys")]
+    digest: Option<Digest>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let repo = args.repo.as_deref().map(Base::open).transpose().map_err(Failure::usage)?;
+    let (bundle, verified) = verified(&args.bundle, &args.trust, repo.as_ref())?;
+    let manifest = bundle.manifest();
+    let patch = match (&verified.patch, bundle.patch()) {
+        (Some(patch), _) => format!("passes the gate again, and gives the tree {}", patch.tree()),
+        (None, Some(_)) => {
+            "passes the scanner again; add --repo to check its paths and tree".into()
+        }
+        (None, None) => "none".into(),
+    };
+    let files = count(manifest.files.len() + 1, "file");
+    let events = count(bundle.journal().events.len(), "event");
+    to_stdout(|out, _| {
+        writeln!(out, "Verified: {}", bundle.result().headline().to_lowercase())?;
+        writeln!(out, "signer   {}", manifest.signer)?;
+        writeln!(out, "trusted  yes: {}", verified.standing)?;
+        writeln!(out, "intact   {files} and {events}: every digest, link and signature holds")?;
+        writeln!(out, "digest   {}", bundle.digest())?;
+        writeln!(out, "base     {}", manifest.base)?;
+        writeln!(out, "patch    {patch}")
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Reads and verifies a bundle. Settings come from `repo`'s own commit, never from the base that the
+/// bundle names: its maker could name any commit.
+pub fn verified(
+    folder: &Path,
+    args: &TrustArgs,
+    repo: Option<&Base>,
+) -> Result<(Bundle, Verified), Failure> {
+    let bundle = read_bundle(folder)?;
+    let named = args.keys.iter().map(|&key| (key, Standing::Named));
+    let trust = named.fold(Trust::this_machine(), |it, (key, why)| it.key(key, why));
+    let trust = args.digest.into_iter().fold(trust, Trust::pin);
+
+    let scanner = Scanner::new(Options::default());
+    let verified = verify(&bundle, &trust, &scanner.map_err(Failure::usage)?, repo);
+    Ok((bundle, verified.map_err(refusal)?))
+}
+
+pub fn read_bundle(folder: &Path) -> Result<Bundle, Failure> {
+    Bundle::read(folder).map_err(|damage| match damage {
+        Damage::NotABundle { .. } | Damage::Version(_) | Damage::Unreadable { .. } => {
+            Failure::usage(Printable(damage))
+        }
+        _ => {
+            let advice = "The bundle is not as its run left it; get it again from its source.";
+            Failure::new(Outcome::Denied, format!("{}\n{advice}", Printable(damage)))
+        }
+    })
+}
+
+fn refusal(fault: Fault) -> Failure {
+    match fault {
+        Fault::Stranger(key) => Failure::new(
+            Outcome::Denied,
+            format!(
+                "{fault}\nAnyone can sign a bundle. If you know from elsewhere that this key is a \
+                 runner of yours, pass `--trust {key}`, or list it under `trust` in .patchlock.yml."
+            ),
+        ),
+        Fault::Unexpected(_) | Fault::Tree { .. } => Failure::new(Outcome::Denied, fault),
+        Fault::Withheld(_) | Fault::Scan(_) => Failure::new(Outcome::Withheld, Printable(fault)),
+        Fault::Repository(_) => Failure::usage(Printable(fault)),
+    }
 }
