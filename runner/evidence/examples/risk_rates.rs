@@ -14,7 +14,8 @@ fn main() {
     let mut kinds = BTreeMap::<_, usize>::new();
     println!("| repository | commits | with a risk | with a high risk |\n|---|--:|--:|--:|");
     for repo in args {
-        let log = git(&repo, &["rev-list", "--no-merges", "--parents", "-n", &count, "HEAD"]);
+        let log = git(&repo, &["rev-list", "--no-merges", "--parents", "-n", &count, "HEAD"])
+            .expect("a repository");
         let (mut reviewed, mut any, mut high) = (0, 0, 0);
         for (commit, parent) in
             str::from_utf8(&log).unwrap().lines().flat_map(|it| it.split_once(' '))
@@ -33,9 +34,10 @@ fn main() {
     kinds.iter().for_each(|(kind, commits)| println!("| `{kind}` | {commits} |"));
 }
 
-/// `None` for a commit that the gate withholds, such as one with an image.
+/// `None` for a commit that the gate withholds, such as one with an image, or that a partial clone
+/// lacks.
 fn review(repo: &str, parent: &str, commit: &str) -> Option<Vec<Risk>> {
-    let diff = git(repo, &["diff-tree", "-p", "--no-renames", "--full-index", parent, commit]);
+    let diff = git(repo, &["diff-tree", "-p", "--no-renames", "--full-index", parent, commit])?;
     let base = Base::at(Path::new(repo), parent).unwrap();
     let policy = Policy::new(&["**".into()], &[]).unwrap();
     let staged = Workbench::new(&base).unwrap().stage_patch(diff, &policy).ok()?;
@@ -44,8 +46,7 @@ fn review(repo: &str, parent: &str, commit: &str) -> Option<Vec<Risk>> {
     Some(risks::review(&patch, &risks::Context::default()).unwrap())
 }
 
-fn git(repo: &str, args: &[&str]) -> Vec<u8> {
+fn git(repo: &str, args: &[&str]) -> Option<Vec<u8>> {
     let output = Command::new("git").args(["-C", repo]).args(args).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    output.status.success().then_some(output.stdout)
 }
