@@ -116,16 +116,21 @@ impl Tables {
 
     fn into_source(mut self, Common { version, examples, .. }: &Common) -> String {
         self.grams.sort_unstable();
-        let mut filter = vec![0u8; gram::SLOTS / 8];
-        for &(gram, _) in &self.grams {
-            filter[gram::slot(gram) / 8] |= 1 << (gram::slot(gram) % 8);
+        let mut filter = vec![0; gram::SLOTS];
+        for (slot, bits) in self.grams.iter().map(|&(gram, _)| gram::slot(gram)) {
+            filter[slot] |= bits;
         }
+        let initials = (b'a'..=b'z').flat_map(|a| (b'a'..=b'z').map(move |b| [a, b]));
+        let earlier = |initials: [u8; 2]| {
+            self.vendors.keys().take_while(|name| name.as_bytes() < &initials[..]).count()
+        };
+        let vendor_starts = Vec::from_iter(initials.map(earlier).chain([self.vendors.len()]));
         let vendors = self.vendors.iter().map(|(name, shapes)| {
             format!("Vendor {{ name: {name:?}, shapes: &[{}] }}", shapes.join(", "))
         });
         let vendors = Vec::from_iter(vendors).join(",\n");
         let rules = Vec::from_iter(self.rules.into_values()).join(",\n");
-        let (formats, filter) = (self.formats.join(",\n"), filter.escape_ascii());
+        let formats = self.formats.join(",\n");
         let Self { alphabets, grams, .. } = self;
         format!(
             "pub const CATALOGUE_VERSION: &str = {version:?};
@@ -135,7 +140,8 @@ impl Tables {
             static FORMATS: &[Format] = &[{formats}];
             static VENDORS: &[Vendor] = &[{vendors}];
             static GRAMS: &[(u32, u16)] = &{grams:?};
-            static GRAM_FILTER: [u8; gram::SLOTS / 8] = *b\"{filter}\";"
+            static VENDOR_STARTS: [u16; 26 * 26 + 1] = {vendor_starts:?};
+            static GRAM_FILTER: [u64; gram::SLOTS] = {filter:?};"
         )
     }
 }

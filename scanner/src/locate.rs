@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::sieve;
+
 /// Whether `start`, the beginning of some input, holds the beginning of a unified diff.
 pub fn is_diff(start: &[u8]) -> bool {
     start.starts_with(b"diff --git ")
@@ -53,14 +55,16 @@ impl Locator {
     pub fn advance(&mut self, bytes: &[u8]) {
         let Some((&last, body)) = bytes.split_last() else { return };
         let first = (!self.in_line).then_some(0);
-        let newlines = memchr::memchr_iter(b'\n', body);
         match &mut self.diff {
-            None => self.lines += (first.iter().len() + newlines.count()) as u64,
+            None => {
+                self.lines += (first.iter().len() + memchr::memchr_iter(b'\n', body).count()) as u64
+            }
             Some(diff) => {
-                for start in first.into_iter().chain(newlines.map(|newline| newline + 1)) {
+                let newlines = sieve::positions(body, |_, byte, _| byte == b'\n');
+                first.into_iter().chain(newlines.map(|newline| newline + 1)).for_each(|start| {
                     self.lines += 1;
                     diff.enter_line(&bytes[start..]);
-                }
+                });
             }
         }
         self.in_line = last != b'\n';

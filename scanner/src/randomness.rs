@@ -5,7 +5,7 @@
 
 use bstr::ByteSlice;
 
-use crate::catalogue::EXAMPLES;
+use crate::{catalogue::EXAMPLES, sieve};
 
 /// For each letter, those that commonly follow it in English words and identifiers.
 const FOLLOWERS: [&[u8]; 26] = [
@@ -161,14 +161,9 @@ pub fn is_placeholder(text: &[u8]) -> bool {
         "mock_",
         "mock-",
     ];
-    let lower = text.to_ascii_lowercase();
-    let at = |start: usize, marker: &str| {
-        lower[start] == marker.as_bytes()[0] && lower[start..].starts_with(marker.as_bytes())
-    };
-    (0..lower.len()).any(|start| MARKERS.iter().any(|marker| at(start, marker)))
-        || is_documented(text)
+    sieve::contains_any(&text.to_ascii_lowercase(), MARKERS) || is_documented(text)
 }
 
 pub fn is_documented(text: &[u8]) -> bool {
-    EXAMPLES.iter().any(|example| text.starts_with(example.as_bytes()))
+    sieve::starts_with_any(text, EXAMPLES)
 }

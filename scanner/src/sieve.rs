@@ -47,6 +47,22 @@ pub fn trailing(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
     text.iter().rev().position(|&byte| !test(byte)).unwrap_or(text.len())
 }
 
+/// For short needles, where calling `memcmp` or setting up a search costs more than looking.
+#[inline]
+pub fn starts_with(text: &[u8], needle: &str) -> bool {
+    text.len() >= needle.len() && needle.bytes().zip(text).all(|(wanted, &byte)| wanted == byte)
+}
+
+#[inline]
+pub fn starts_with_any(text: &[u8], needles: &[&str]) -> bool {
+    needles.iter().any(|needle| starts_with(text, needle))
+}
+
+#[inline]
+pub fn contains_any(text: &[u8], needles: &[&str]) -> bool {
+    needles.iter().any(|needle| (0..text.len()).any(|at| starts_with(&text[at..], needle)))
+}
+
 /// The last `length` bytes before `end`, or all of them if there are fewer.
 pub fn before(text: &[u8], end: usize, length: usize) -> &[u8] {
     &text[end.saturating_sub(length)..end]

@@ -19,12 +19,13 @@ pub struct Window {
 impl Window {
     /// The bytes with a diff's line markers blanked, so that text runs on from line to line.
     pub fn without_markers(&self) -> Cow<'_, [u8]> {
-        let mut text = self.bytes.clone();
-        for (byte, &previous) in text.iter_mut().skip(1).zip(&self.bytes) {
-            let marker = (previous == b'\n') & ((*byte == b'+') | (*byte == b'-'));
-            *byte = if marker { b' ' } else { *byte };
-        }
-        text.into()
+        let Some((first, rest)) = self.bytes.split_first() else { return Cow::default() };
+        let unmarked = self.bytes.iter().zip(rest).map(|(&previous, &byte)| {
+            let marker = (previous == b'\n') & ((byte == b'+') | (byte == b'-'));
+            // Both markers are a space plus their low four bits. A branch would not be vectorised.
+            byte - u8::from(marker) * (byte & 0x0f)
+        });
+        [*first].into_iter().chain(unmarked).collect()
     }
 }
 

@@ -1,8 +1,9 @@
-//! The prefilter's hash of four bytes. The build script fills the table with it.
+//! The prefilter: a Bloom filter of four-byte pieces of the marks. The build script fills it.
 
-const BITS: u32 = 18;
-pub const SLOTS: usize = 1 << BITS;
+pub const SLOTS: usize = 1 << 12;
 
-pub fn slot(gram: u32) -> usize {
-    (gram.wrapping_mul(0x9e37_79b1) >> (u32::BITS - BITS)) as usize
+/// The slot of `gram`, and the two bits that it sets there.
+pub fn slot(gram: u32) -> (usize, u64) {
+    let hash = gram.wrapping_mul(0x9e37_79b1);
+    ((hash >> 20) as usize, 1 << (hash >> 14 & 63) | 1 << (hash >> 8 & 63))
 }

@@ -4,7 +4,7 @@ mod gram;
 
 use serde::Serialize;
 
-use crate::Level;
+use crate::{Level, sieve};
 
 include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 
@@ -69,8 +69,8 @@ pub struct Format {
 /// Calls `visit` with each format whose mark is in `word`, and the mark's position.
 pub fn for_each_mark(word: &[u8], mut visit: impl FnMut(&'static Format, usize)) {
     for (at, gram) in word.array_windows().map(|&gram| u32::from_le_bytes(gram)).enumerate() {
-        let slot = gram::slot(gram);
-        if GRAM_FILTER[slot / 8] >> (slot % 8) & 1 == 0 {
+        let (slot, bits) = gram::slot(gram);
+        if GRAM_FILTER[slot] & bits != bits {
             continue;
         }
         let first = GRAMS.partition_point(|&(listed, _)| listed < gram);
@@ -91,13 +91,13 @@ pub struct Vendor {
 }
 
 impl Vendor {
-    /// The vendors whose name `letters` begins with, longest first.
+    /// The vendors whose name `letters`, all lower-case, begins with. The longest comes first.
     pub fn at_start_of(letters: &[u8]) -> impl Iterator<Item = &'static Self> {
-        let end = VENDORS.partition_point(|vendor| vendor.name.as_bytes() <= letters);
-        let alike = VENDORS[..end].iter().rev();
-        alike
-            .take_while(|vendor| vendor.name.as_bytes().get(..2) == letters.get(..2))
-            .filter(|vendor| letters.starts_with(vendor.name.as_bytes()))
+        let alike = letters.first_chunk().map_or(0..0, |&[first, second]| {
+            let initials = usize::from(first - b'a') * 26 + usize::from(second - b'a');
+            VENDOR_STARTS[initials].into()..VENDOR_STARTS[initials + 1].into()
+        });
+        VENDORS[alike].iter().rev().filter(|vendor| sieve::starts_with(letters, vendor.name))
     }
 
     /// The rule for `value`, if it has the shape of one of this vendor's credentials.

@@ -87,11 +87,8 @@ impl<'t> Runs<'t> {
             line = start..start + sieve::leading(&self.text[start..], is_base64);
         }
         for byte in &mut self.run.bytes {
-            *byte = match *byte {
-                b'-' => b'+',
-                b'_' => b'/',
-                other => other,
-            };
+            *byte -=
+                u8::from(*byte == b'-') * (b'-' - b'+') + u8::from(*byte == b'_') * (b'_' - b'/');
         }
     }
 
@@ -99,9 +96,11 @@ impl<'t> Runs<'t> {
         let Self { run, decoded, .. } = self;
         for digits in sieve::runs(&run.bytes, is_hex) {
             for start in [digits.start, digits.start + 1] {
-                decoded.resize((digits.end - start) / 2, 0);
-                hex::decode_to_slice(&run.bytes[start..start + 2 * decoded.len()], decoded)
-                    .expect("an even number of hex digits");
+                // The digits are known to be valid, so this needs no branch, unlike a general decoder.
+                let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+                let pairs = run.bytes[start..digits.end].as_chunks().0.iter();
+                decoded.clear();
+                decoded.extend(pairs.map(|&[high, low]| nibble(high) << 4 | nibble(low)));
                 visit_text(decoded, visit, |span| {
                     run.origin(start + 2 * span.start..start + 2 * span.end)
                 })?;
@@ -111,14 +110,29 @@ impl<'t> Runs<'t> {
             }
         }
         // Whatever stands before the encoded text shifts it by up to three characters.
-        for phase in 0..4 {
-            decode_base64(&run.bytes[phase..], decoded);
+        decode_base64(&run.bytes, decoded);
+        let possible = ascii_phases(decoded);
+        for phase in (0..4).filter(|&phase| phase == 0 || possible[phase]) {
+            if phase > 0 {
+                decode_base64(&run.bytes[phase..], decoded);
+            }
             visit_text(decoded, visit, |span| {
                 run.origin(phase + span.start * 4 / 3..phase + (span.end * 4).div_ceil(3))
             })?;
         }
         Ok(())
     }
+}
+
+/// The phases at which there can be a stretch of ASCII, judging by the bytes of phase 0.
+///
+/// Each phase reads the same bits, six further on. So the top bits of its bytes, which ASCII leaves
+/// clear, are one and the same bit of successive bytes here.
+fn ascii_phases(decoded: &[u8]) -> [bool; 4] {
+    let stretches = decoded.array_windows::<12>().step_by(4);
+    let clear =
+        stretches.fold(0, |clear, bytes| clear | !bytes.iter().fold(0, |set, byte| set | byte));
+    [7, 1, 3, 5].map(|bit| clear >> bit & 1 == 1)
 }
 
 /// Visits the stretches of `decoded` that are text. Nearly all that is decoded has none.
@@ -133,7 +147,7 @@ fn visit_text(
         })
     };
     // What follows the encoded text may have been decoded along with it.
-    let utf8 = decoded.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len());
+    let utf8 = str::from_utf8(decoded).map_or_else(|error| error.valid_up_to(), str::len);
     let whole = if utf8 >= 2 * LONG { utf8 } else { 0 };
     if whole > 0 {
         visit_part(0..whole)?;

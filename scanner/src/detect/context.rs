@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-
 use super::{
     login,
     name::{self, Binding, Mentions, Role},
@@ -68,14 +66,18 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
         .then(|| judge(text, value))?
 }
 
-/// Whether `value` is called, indexed or interpolated.
+/// Whether `value` is called, indexed or interpolated, or is part of an address, as in `name@commit`.
 fn is_code(text: &[u8], value: &Range<usize>) -> bool {
-    matches!(text.get(value.end), Some(b'(' | b'[' | b'{')) || text[value.start] == b'$'
+    const STARTS: &[&str] =
+        &["$", "//", "./", "../", "~/", "sha1-", "sha256-", "sha384-", "sha512-"];
+    matches!(text.get(value.end), Some(b'(' | b'[' | b'{'))
+        || text[..value.start].ends_with(b"@")
+        || sieve::starts_with_any(&text[value.clone()], STARTS)
 }
 
 fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     let value = &text[span.clone()];
-    let binding = Binding::of_value_at(text, span.start);
+    let binding = Binding::of_value_at(text, span.start)?;
     let hit = |rule, level, evidence| Some(Hit::new(rule, level, evidence, text, span.clone()));
     match binding.role {
         Role::Harmless => return None,
@@ -83,41 +85,42 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
             let level = password::judge(value).filter(|_| !is_reference(value))?;
             return hit(PASSWORD.id, level, Evidence::Name).map(Hit::guessable);
         }
+        _ if !randomness::is_random(value) => return None,
         _ => {}
-    }
-    if !randomness::is_random(value) || is_reference(value) {
-        return None;
     }
 
     let nearby = Mentions::before(text, span.start);
     let named_vendor =
         !nearby.vendors.is_empty() && !Mentions::within(binding.name).vendors.is_empty();
     let vendor_rule = nearby.vendors.iter().find_map(|vendor| vendor.rule_for(value));
-    let typed = randomness::is_patterned(value);
+    let typed = || randomness::is_patterned(value);
     let short = value.len() < sieve::LONG;
+    let commit = value.len() == 40 && is_digest(value);
     let level = match binding.role {
         Role::Identifier => named_vendor.then_some(Level::Advise)?,
-        Role::Unknown if vendor_rule.is_some() && (named_vendor || nearby.credential) => {
-            Level::Block
+        Role::Unknown if short || commit || !(named_vendor || nearby.credential) || typed() => {
+            return None;
         }
-        Role::Unknown if named_vendor && binding.assigned && !short && !typed => Level::Block,
-        Role::Unknown => {
-            (nearby.credential && binding.assigned && !short && !typed).then_some(Level::Advise)?
-        }
+        Role::Unknown if vendor_rule.is_some() => Level::Block,
+        Role::Unknown if !binding.assigned => return None,
+        Role::Unknown if named_vendor => Level::Block,
+        Role::Unknown => Level::Advise,
         _ if vendor_rule.is_some() || (named_vendor && !short) => Level::Block,
-        Role::Key if short || typed => return None,
+        Role::Key if short || typed() => return None,
         Role::Key if nearby.vendors.is_empty() && (is_digest(value) || !binding.assigned) => {
             Level::Advise
         }
-        _ if typed || (short && !is_short_token(value)) => Level::Advise,
+        Role::Key if randomness::word_share(value) >= 15 && value.contains(&b'-') => Level::Advise,
+        _ if typed() || (short && !is_short_token(value)) => Level::Advise,
         _ => Level::Block,
     };
-    if randomness::is_placeholder(value) {
+    if is_reference(value) || randomness::is_placeholder(value) {
         return None;
     }
-    match (vendor_rule, binding.role, login::encoded_login(value)) {
-        (_, _, Some(level)) => hit(login::BASIC.id, level?, Evidence::Name).map(Hit::guessable),
+    let login = (binding.role != Role::Key).then(|| login::encoded_login(value)).flatten();
+    match (vendor_rule, binding.role, login) {
         (Some(rule), ..) => hit(rule, level, Evidence::Vendor),
+        (None, _, Some(level)) => hit(login::BASIC.id, level?, Evidence::Name).map(Hit::guessable),
         (None, Role::Scheme, _) => hit(AUTHORIZATION.id, level, Evidence::Name),
         (None, ..) => hit(SECRET.id, level, Evidence::Name),
     }
@@ -135,20 +138,19 @@ fn is_short_token(value: &[u8]) -> bool {
         && value.iter().any(u8::is_ascii_alphabetic)
 }
 
-/// Whether `value` is a path, an address or an expression, whatever random part it has.
+/// Whether `value` is a path, a version or an expression, whatever random part it has.
 fn is_reference(value: &[u8]) -> bool {
-    let is_readable = |piece: &[u8]| piece.len() >= 3 && randomness::word_share(piece) >= 70;
-    let readable =
-        |separator| value.split_str(separator).filter(|piece| is_readable(piece)).count();
-    let extension = value
-        .rsplit_once_str(".")
-        .is_some_and(|(_, end)| end.len() <= 4 && end.iter().all(u8::is_ascii_lowercase));
-    let starts = ["//", "./", "../", "~/", "sha256-", "sha384-", "sha512-"];
-    extension
-        || starts.iter().any(|start| value.starts_with(start.as_bytes()))
-        || ["${", "{{", "://", "::"].iter().any(|part| value.contains_str(part))
-        || (value.contains(&b'/') && readable("/") >= 2)
-        || (value.contains(&b'.')
-            && readable(".") >= 1
-            && !value.split_str(".").any(|piece| piece.len() >= 20 && randomness::is_random(piece)))
+    let pieces = |separator: u8| value.split(move |&byte| byte == separator);
+    let is_readable = |piece: &&[u8]| piece.len() >= 3 && randomness::word_share(piece) >= 70;
+    let is_key = |piece: &[u8]| piece.len() >= 20 && randomness::is_random(piece);
+    let is_number =
+        |piece: &[u8]| (1..=4).contains(&piece.len()) && piece[1..].iter().all(u8::is_ascii_digit);
+    let is_extension = |piece: &[u8]| piece.len() <= 4 && piece.iter().all(u8::is_ascii_lowercase);
+    let dotted = value.contains(&b'.')
+        && (pieces(b'.').next_back().is_some_and(is_extension)
+            || pieces(b'.').take(2).all(is_number)
+            || (pieces(b'.').any(|piece| is_readable(&piece)) && !pieces(b'.').any(is_key)));
+    dotted
+        || pieces(b'/').filter(is_readable).count() >= 2
+        || sieve::contains_any(value, &["${", "{{", "://", "::"])
 }

@@ -34,7 +34,7 @@ pub fn url(text: &[u8], at: usize) -> Option<Hit<'static>> {
     let rest = sieve::after(text, start, LONGEST_LOGIN);
     let authority =
         &rest[..sieve::leading(rest, |byte| is_unquoted(byte) && !matches!(byte, b'/' | b','))];
-    let (login, host) = authority.rsplit_once_str("@")?;
+    let (login, host) = authority.split_at(authority.iter().rposition(|&byte| byte == b'@')?);
     let (user, secret) = login.split_once_str(":").unwrap_or((b"", login));
     // A token may take the user's place, with a dummy password or none.
     let is_token = |value: &[u8]| value.len() >= 20 && randomness::is_random(value);
@@ -55,7 +55,7 @@ pub fn url(text: &[u8], at: usize) -> Option<Hit<'static>> {
 
 fn is_real_host(host: &[u8]) -> bool {
     let reserved = ["example", "localhost", "127.0.0.1", "0.0.0.0", ".test", ".invalid", ".local"];
-    host.contains(&b'.') && !reserved.iter().any(|name| host.contains_str(name))
+    host.contains(&b'.') && !sieve::contains_any(host, &reserved)
 }
 
 /// `at` is in the `Basic` of an authorization header.

@@ -1,7 +1,5 @@
 //! Reads leftwards from a value to the name that it is bound to, in whatever syntax.
 
-use bstr::ByteSlice;
-
 use crate::{catalogue::Vendor, sieve};
 
 /// How far before a value its name may start.
@@ -34,7 +32,7 @@ pub struct Binding<'t> {
 }
 
 impl<'t> Binding<'t> {
-    pub fn of_value_at(text: &'t [u8], start: usize) -> Self {
+    pub fn of_value_at(text: &'t [u8], start: usize) -> Option<Self> {
         let mut lead = sieve::before(text, start, REACH);
         let (mut assigned, mut skipped) = (false, false);
         for _ in 0..5 {
@@ -45,13 +43,13 @@ impl<'t> Binding<'t> {
             }
             assigned |= gap.iter().any(|byte| b"=:>(,".contains(byte));
             match role(name) {
-                Some(role) => return Self { name, role, assigned },
+                Some(role) => return Some(Self { name, role, assigned }),
                 None => (lead, skipped) = (rest, name.len() >= 5),
             }
             // The slash of a closing tag.
             lead = lead.strip_suffix(b"</").unwrap_or(lead);
         }
-        Self { name: b"", role: Role::Unknown, assigned: false }
+        None
     }
 }
 
@@ -65,10 +63,11 @@ fn is_gap(byte: u8) -> bool {
 
 /// Whether `gap` joins a name to a value, and not one item or statement to the next.
 fn binds(gap: &[u8]) -> bool {
-    let first_line = gap.lines().next().unwrap_or_default();
-    let continued = !gap.contains(&b'\n') || first_line.iter().any(|byte| b"=:>(\\".contains(byte));
+    let first_line = &gap[..sieve::leading(gap, |byte| byte != b'\n')];
+    let continued =
+        first_line.len() == gap.len() || first_line.iter().any(|byte| b"=:>(\\".contains(byte));
     let arguments = !gap.contains(&b',') || (sieve::is_quote(gap[0]) && !gap.contains(&b')'));
-    continued && arguments && !gap.contains_str("&&")
+    continued && arguments && !sieve::contains_any(gap, &["&&"])
 }
 
 /// The words of `camelCase`, `snake_case` or `HTTPHeader2`.
@@ -281,7 +280,10 @@ impl Mentions {
         // A vendor's name may be written as several words, or run into the next one.
         let (mut letters, mut starts) = (Vec::with_capacity(text.len()), Vec::with_capacity(32));
         let mut mentions = Self::default();
-        for (_, part) in parts(text) {
+        // The letters between the digits of a hash spell short names by chance.
+        let in_hash =
+            |at: usize, part: &[u8]| part.len() < 4 && at > 0 && text[at - 1].is_ascii_digit();
+        for (_, part) in parts(text).filter(|&(at, part)| !in_hash(at, part)) {
             let start = letters.len();
             starts.push(start);
             letters.extend(part.iter().map(u8::to_ascii_lowercase));
@@ -296,9 +298,7 @@ impl Mentions {
                 end == letters.len()
                     || vendor.name.len() >= 7
                     || starts.contains(&end)
-                    || [&b"api"[..], b"key", b"token", b"secret"]
-                        .iter()
-                        .any(|word| letters[end..].starts_with(word))
+                    || sieve::starts_with_any(&letters[end..], &["api", "key", "token", "secret"])
             }));
         }
         mentions

@@ -1,8 +1,6 @@
 //! Judges a value that stands where a password goes.
 
-use bstr::ByteSlice;
-
-use crate::{Level, randomness};
+use crate::{Level, randomness, sieve};
 
 /// What people write when they mean "a password".
 const STAND_INS: &[&str] = &[
@@ -22,7 +20,7 @@ pub fn judge(value: &[u8]) -> Option<Level> {
         return None;
     }
     let lower = value.to_ascii_lowercase();
-    let stand_in = STAND_INS.iter().any(|word| lower.contains_str(word));
+    let stand_in = sieve::contains_any(&lower, STAND_INS);
     let has = |class: fn(&u8) -> bool| usize::from(value.iter().any(class));
     let digits = has(u8::is_ascii_digit);
     let symbols = has(|byte| b"!@#$%^&*+?~".contains(byte));
@@ -46,6 +44,5 @@ pub fn is_reference(value: &[u8]) -> bool {
     let starts = ["$", "%", "<", "{", "[", "(", "/", "./", "~/", "@", "*", "#{", "\\", "ENC["];
     let holds =
         ["${", "$(", "{{", "%s", "%(", "://", "::", "->", "...", "()", "sha1$", "sha256$", "md5$"];
-    starts.iter().any(|start| value.starts_with(start.as_bytes()))
-        || holds.iter().any(|part| value.contains_str(part))
+    sieve::starts_with_any(value, &starts) || sieve::contains_any(value, &holds)
 }
