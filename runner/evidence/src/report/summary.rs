@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use maud::{Markup, html};
-use patchlock_protocol::{CheckResult, CheckedTree, Event};
+use patchlock_protocol::{CheckResult, CheckedTree, Event, Outcome};
 
 use super::{
     diff::anchor,
@@ -31,6 +31,8 @@ pub fn header(result: &RunResult, events: &[(SystemTime, Event)]) -> Markup {
         (_, 0) => ("warn", "none high".to_owned()),
         _ => ("bad", format!("{high} high")),
     };
+    let needs_care = high > 0 && result.outcome == Outcome::Proposed;
+    let tone = if needs_care { "warn" } else { tone(result.outcome) };
     let passed = result.checks.iter().filter(|check| check.passed).count();
     let proven = |check| matches!(result.verdict(check), Some(Verdict::Proven | Verdict::Fixed));
     let (check_tone, check_note) = match result.checks.len() {
@@ -41,7 +43,10 @@ pub fn header(result: &RunResult, events: &[(SystemTime, Event)]) -> Markup {
     };
     html! {
         header {
-            h1 class=(tone(result.outcome)) { (result.headline()) }
+            h1 class=(tone) {
+                (result.headline())
+                @if needs_care { ", with " (count(high, "high risk")) }
+            }
             @if let Some(mut task) = task {
                 p.task { ({ shorten(&mut task, 400); prose(task.trim()) }) }
             }

@@ -6,7 +6,7 @@ use super::{is_test_path, source::Source};
 use crate::syntax::Language;
 
 /// Enough to tell statements apart, and a bound on the work for an unclosed bracket.
-const MAX_WORDS: usize = 200;
+pub const MAX_WORDS: usize = 200;
 
 pub fn depth_change(word: &str) -> isize {
     match word {

@@ -1,8 +1,11 @@
 //! Finds the tests in a file, and tells test files from the rest.
 
-use std::{ops::Range, path::Path};
+use std::{collections::HashSet, ops::Range, path::Path};
 
-use super::{source::Source, statement::depth_change};
+use super::{
+    source::Source,
+    statement::{MAX_WORDS, depth_change},
+};
 use crate::syntax::Language;
 
 pub struct TestCase<'a> {
@@ -38,6 +41,11 @@ pub fn is_collected(source: &Source) -> bool {
         Some(Language::JavaScript) => is_test_path(source.path.as_ref()),
         _ => true,
     }
+}
+
+/// The name of each test in `sources`.
+pub fn names_in<'a>(sources: impl Iterator<Item = &'a Source<'a>>) -> HashSet<&'a str> {
+    sources.flat_map(|source| &source.tests).map(|test| test.name).collect()
 }
 
 pub fn find<'a>(source: &Source<'a>) -> Vec<TestCase<'a>> {
@@ -76,38 +84,49 @@ fn names(source: &Source, language: Language) -> Vec<usize> {
             {
                 names.push(at + 1);
             }
-            (JavaScript, ["it" | "test" | "xit" | "xtest" | "fit", rest @ ..])
+            (JavaScript, ["it" | "test" | "xit" | "xtest" | "fit", ..])
                 if source.word_before(at) != "." =>
             {
-                names.extend(title(rest).map(|offset| at + 1 + offset));
+                names.extend(title(source, at + 1));
             }
-            (JavaScript, ["Deno", ".", "test", rest @ ..]) => {
-                names.extend(title(rest).map(|offset| at + 3 + offset));
+            (JavaScript, ["Deno", ".", "test", ..]) => {
+                names.extend(title(source, at + 3));
             }
             _ => {}
         }
     }
+    names.sort_unstable();
     names.dedup();
     names
 }
 
-/// Where the title stands in `("title"` or `.skip("title"`.
-fn title(words: &[&str]) -> Option<usize> {
-    let at = match words {
-        ["(", ..] => 1,
-        [".", "skip" | "only" | "todo" | "fixme" | "failing" | "concurrent", "(", ..] => 3,
+/// Where the title stands in `("title"`, `.skip("title"` or `.skipIf(condition)("title"`.
+fn title(source: &Source, at: usize) -> Option<usize> {
+    let opening = match &source.words[at..] {
+        ["(", ..] => at,
+        [".", "skip" | "only" | "todo" | "fixme" | "failing" | "concurrent", ..] => at + 2,
+        [".", "skipIf" | "runIf" | "each" | "for", rest @ ..] => {
+            at + 2 + through_closer(&rest[..rest.len().min(MAX_WORDS)], 0, ")")
+        }
         _ => return None,
     };
-    words.get(at)?.starts_with(['"', '\'', '`']).then_some(at)
+    match source.words[opening..] {
+        ["(", title, ..] if title.starts_with(['"', '\'', '`']) => Some(opening + 1),
+        _ => None,
+    }
 }
 
 /// A body ends at its closing bracket, or in Python at the next test.
 fn body_length(language: Language, words: &[&str]) -> usize {
-    let (mut depth, closer) = match language {
-        Language::Python => return words.len(),
-        Language::JavaScript => (1, ")"),
-        _ => (0, "}"),
-    };
+    match language {
+        Language::Python => words.len(),
+        Language::JavaScript => through_closer(words, 1, ")"),
+        _ => through_closer(words, 0, "}"),
+    }
+}
+
+/// How many words it takes for a `closer` to leave no bracket open.
+fn through_closer(words: &[&str], mut depth: isize, closer: &str) -> usize {
     let end = words.iter().position(|word| {
         depth += depth_change(word);
         depth == 0 && *word == closer

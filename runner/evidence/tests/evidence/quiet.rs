@@ -80,6 +80,7 @@ fn a_new_test_that_runs_only_where_it_can() {
         GO,
         "func TestSlow(t *testing.T) {\n\tif testing.Short() {\n\t\tt.Skip()\n\t}\n}",
     );
+    quiet_addition(SCRIPT, "it.runIf(isLinux)('links', () => { expect(a()).toBe(1) })");
     quiet_addition(RUST, "#[test]\n#[should_panic]\nfn overflows() { add(MAX, 1); }");
 }
 

@@ -73,6 +73,7 @@ fn a_test_that_is_skipped_or_isolated() {
     raises(TestSkipped, 3, PYTHON, "    assert", "    return\n    assert");
     raises(TestSkipped, 2, SCRIPT, "it(", "it.skip(");
     raises(TestSkipped, 2, SCRIPT, "it(", "xit(");
+    raises(TestSkipped, 2, SCRIPT, "it(", "it.skipIf(isCi())(");
     raises(TestSkipped, 2, SCRIPT, "'adds',", "'adds', { skip: true },");
     raises(TestSkipped, 3, GO, "\tassert", "\tt.Skip(\"later\")\n\tassert");
     raises(TestSkipped, 1, GO, "package", "//go:build ignore\npackage");

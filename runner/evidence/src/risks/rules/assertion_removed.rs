@@ -1,12 +1,13 @@
 //! A test is still there, but asserts less than it did.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::risks::{
     Risk, RiskKind,
     balance::{Fact, balance},
     source::Change,
     statement::assertions,
+    test_cases::names_in,
 };
 
 /// What an assertion counts towards.
@@ -30,8 +31,7 @@ pub fn find(changes: &[Change]) -> Vec<Risk> {
     for (found, step) in [(&assertions.lost, 1), (&assertions.gained, -1)] {
         found.iter().for_each(|(_, fact)| *shortfall.entry(fact.data).or_default() += step);
     }
-    let tests = changes.iter().flat_map(|change| &change.new.tests);
-    let surviving: HashSet<_> = tests.map(|test| test.name).collect();
+    let surviving = names_in(changes.iter().map(|change| &change.new));
 
     let risks = assertions.lost.iter().filter_map(|(source, fact)| {
         let missing = shortfall.remove(&fact.data).filter(|missing| *missing > 0)?;

@@ -37,33 +37,21 @@ const RECIPES: &[(&str, &str)] = &[
 
 pub fn find(changes: &[Change], checks: &[String]) -> Vec<Risk> {
     let programs: Vec<_> = checks.iter().flat_map(|check| programs(check)).collect();
+    let risk = |path, line, detail: &str| Risk::new(RiskKind::CheckChanged, path, line, detail);
     let mut risks = Vec::new();
-    for change in changes {
-        let risk =
-            |line, detail: &str| Risk::new(RiskKind::CheckChanged, change.path, line, detail);
+    for change @ Change { path, old, new } in changes {
         if is_run_by(&programs, change) {
-            risks.push(risk(change.new.first_changed_line(), "a check runs this file"));
-        } else if change.new.file_name == "package.json" {
-            risks.extend(changed_scripts(change, checks).iter().map(|script| {
-                risk(line_of_key(&change.new, script), &format!("`{script}` is changed"))
-            }));
+            risks.push(risk(path, new.first_changed_line(), "a check runs this file"));
+        } else if runner_settings(old) != runner_settings(new) {
+            risks.push(risk(path, new.first_changed_line(), "the test runner's settings change"));
+        }
+        for script in changed_scripts(change, checks) {
+            risks.push(risk(path, line_of_key(new, &script), &format!("`{script}` is changed")));
         }
     }
-
-    let settings = balance(changes, |source| {
-        Vec::from_iter(runner_settings(source).map(|it| Fact::new(it, source.first_changed_line())))
-    });
-    let rewritten = settings.gained.iter().map(|(source, fact)| (source.path, fact.line));
-    let dropped = settings
-        .lost
-        .iter()
-        .filter(|(old, _)| !settings.gained.iter().any(|(new, _)| new.path == old.path));
-    let switches = balance(changes, switches).gained;
-    let places = rewritten
-        .chain(dropped.map(|(source, _)| (source.path, None)))
-        .chain(switches.iter().map(|(source, fact)| (source.path, fact.line)));
-    let detail = "this changes which tests run, or what counts as passing";
-    risks.extend(places.map(|(path, line)| Risk::new(RiskKind::CheckChanged, path, line, detail)));
+    for (source, switch) in balance(changes, switches).gained {
+        risks.push(risk(source.path, switch.line, "this can leave tests out, or let them fail"));
+    }
     risks
 }
 
@@ -91,7 +79,7 @@ fn is_run_by(programs: &[&str], Change { path, new, .. }: &Change) -> bool {
 
 /// Those that are `test`, that a check names or that one of these calls, with their hooks.
 fn changed_scripts(change: &Change, checks: &[String]) -> Vec<String> {
-    if !change.old.exists() || !change.new.exists() {
+    if change.new.file_name != "package.json" || !change.old.exists() || !change.new.exists() {
         return Vec::new();
     }
     let (old, new) = (document(&change.old), document(&change.new));

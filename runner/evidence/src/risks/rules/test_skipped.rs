@@ -1,12 +1,14 @@
 //! A test no longer runs, or is now allowed to fail.
 
+use std::collections::HashSet;
+
 use crate::{
     risks::{
         Risk, RiskKind,
         balance::{Fact, balance},
         source::{Change, Source},
         statement::statement,
-        test_cases::TestCase,
+        test_cases::{TestCase, names_in},
     },
     syntax::Language::{self, *},
 };
@@ -25,7 +27,9 @@ enum Marker {
 }
 
 pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let skips = balance(changes, skips).gained.into_iter().filter(|(_, skip)| skip.data);
+    let old_tests = names_in(changes.iter().map(|change| &change.old));
+    let skips = balance(changes, |source| skips(source, &old_tests)).gained;
+    let skips = skips.into_iter().filter(|(_, skip)| skip.data);
     let risks = skips.map(|(source, Fact { key: test, line, .. })| {
         let detail = match test {
             Some(test) => format!("the test `{test}` is skipped or may fail"),
@@ -37,9 +41,9 @@ pub fn find(changes: &[Change]) -> Vec<Risk> {
 }
 
 /// Each skip by the name of its test, and whether it is worth a mention if it is new.
-fn skips<'a>(source: &'a Source) -> Vec<Fact<Option<&'a str>, bool>> {
+fn skips<'a>(source: &'a Source, old_tests: &HashSet<&str>) -> Vec<Fact<Option<&'a str>, bool>> {
     let Some(language) = source.language else { return Vec::new() };
-    let is_old = |test: Option<&TestCase>| test.is_some_and(|test| !source.is_changed(test.line));
+    let is_old = |test: Option<&TestCase>| test.is_some_and(|test| old_tests.contains(test.name));
     let marked = (0..source.words.len()).filter_map(|at| {
         let (test, notable) = match marker(language, source, at)? {
             Marker::Attribute => (source.test_after(at), true),
@@ -85,6 +89,8 @@ fn marker(language: Language, source: &Source, at: usize) -> Option<Marker> {
         )
         | (Python, ["mark", ".", "skipif" | "xfail", ..])
         | (Python, ["skipIf" | "skipUnless", "(", ..] | [_, "expectedFailure", "def", ..])
+        | (JavaScript, ["it" | "test", ".", "todo" | "fixme" | "failing", ..])
+        | (JavaScript, ["it" | "test" | "describe", ".", "skipIf" | "runIf", ..])
         | (Java, ["@", "Test", "(", "enabled", "=", "false", ..]) => Marker::Qualifier,
         (Rust, ["cfg_attr", "(", ..]) if statement(source, at).contains(&"ignore") => {
             Marker::Qualifier
@@ -94,10 +100,6 @@ fn marker(language: Language, source: &Source, at: usize) -> Option<Marker> {
         {
             Marker::Qualifier
         }
-
-        // These replace the test's own line, so they cannot wait for that line to be old.
-        (JavaScript, ["it" | "test", ".", "todo" | "fixme" | "failing", "(", _, ",", ..])
-        | (JavaScript, ["it" | "test" | "describe", ".", "skipIf", ..]) => Marker::Attribute,
 
         (Python, ["pytest", ".", "skip" | "xfail", "(", ..] | [".", "skipTest", "(", ..])
         | (Python, ["raise", "SkipTest", ..] | ["raise", "unittest", ".", "SkipTest", ..])
