@@ -1,0 +1,142 @@
+//! A system call that waits for its answer, and copies of what its arguments point to.
+
+use std::ffi::{OsString, c_long};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::io::{Errno, Result};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
+
+use crate::linux::inside::processes::{self, Table};
+use crate::linux::{files, sys};
+
+pub struct Call {
+    pub id: u64,
+    pub number: c_long,
+    /// The calling thread.
+    pub caller: Pid,
+    pub arguments: [u64; 6],
+}
+
+/// A path as the caller gave it, and the folder at which it starts.
+pub struct Name {
+    /// `None` for an absolute path.
+    start: Option<OwnedFd>,
+    pub path: PathBuf,
+}
+
+impl Call {
+    pub fn new(call: libc::seccomp_notif) -> Self {
+        let caller = Pid::from_raw(call.pid as i32).expect("callers share the init's namespace");
+        Self { id: call.id, number: call.data.nr.into(), caller, arguments: call.data.args }
+    }
+
+    pub fn int(&self, argument: usize) -> i32 {
+        self.arguments[argument] as i32
+    }
+
+    pub fn bytes(&self, address: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        if length > 0 && sys::read_memory(self.caller, address, &mut bytes)? < length {
+            return Err(Errno::FAULT);
+        }
+        Ok(bytes)
+    }
+
+    /// An array of 64-bit words, or a structure made of them.
+    pub fn words(&self, address: u64, count: usize) -> Result<Vec<u64>> {
+        let bytes = self.bytes(address, 8 * count)?;
+        Ok(bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect())
+    }
+
+    pub fn string(&self, argument: usize) -> Result<OsString> {
+        // Most are short, and to read less is quicker.
+        for size in [256, libc::PATH_MAX as usize] {
+            let mut bytes = vec![0; size];
+            let read = sys::read_memory(self.caller, self.arguments[argument], &mut bytes)?;
+            if let Some(length) = bytes[..read].iter().position(|&byte| byte == 0) {
+                bytes.truncate(length);
+                return Ok(OsString::from_vec(bytes));
+            }
+        }
+        Err(Errno::NAMETOOLONG)
+    }
+
+    /// The caller's open file, or for `AT_FDCWD` its working folder.
+    pub fn descriptor(&self, fd: i32) -> Result<OwnedFd> {
+        if fd == libc::AT_FDCWD {
+            let cwd = processes::folder(self.caller).join("cwd");
+            return rustix::fs::open(cwd, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        }
+        let open = |pid| rustix::process::pidfd_open(pid, PidfdFlags::empty());
+        let leader = || Table::status(self.caller).pid("Tgid").ok_or(Errno::SRCH);
+        let process = open(self.caller).or_else(|_| open(leader()?))?;
+        rustix::process::pidfd_getfd(process, fd, PidfdGetfdFlags::empty())
+    }
+
+    /// The path in argument `path`, which starts at the descriptor in argument `folder`, if the
+    /// call has one.
+    pub fn name(&self, (folder, path): (Option<usize>, usize)) -> Result<Name> {
+        let folder = folder.map_or(libc::AT_FDCWD, |argument| self.int(argument));
+        self.name_from(folder, self.string(path)?.into())
+    }
+
+    pub fn name_from(&self, folder: i32, path: PathBuf) -> Result<Name> {
+        // Here these would name the supervisor's descriptors.
+        let own = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
+        if let Some(mut rest) =
+            own.iter().find_map(|own| path.strip_prefix(own).ok()).map(Path::iter)
+            && let Some(fd) = rest.next().and_then(|fd| fd.to_str()?.parse::<u16>().ok())
+        {
+            return Ok(Name {
+                start: Some(self.descriptor(fd.into())?),
+                path: rest.as_path().into(),
+            });
+        }
+        Ok(Name { start: path.is_relative().then(|| self.descriptor(folder)).transpose()?, path })
+    }
+}
+
+impl Name {
+    /// A handle on what the name leads to. An empty path leads to where it starts.
+    pub fn open(&self, flags: OFlags) -> Result<OwnedFd> {
+        match &self.start {
+            Some(start) if self.path.as_os_str().is_empty() => {
+                rustix::io::fcntl_dupfd_cloexec(start, 0)
+            }
+            _ => self.resolve(&self.path, flags, ResolveFlags::empty()),
+        }
+    }
+
+    /// The folder that holds the last part of the name, and that part.
+    pub fn split(&self) -> Result<(OwnedFd, &Path)> {
+        let (parent, last) = self.path.parent().zip(self.path.file_name()).ok_or(Errno::INVAL)?;
+        let parent =
+            self.resolve(&Path::new(".").join(parent), OFlags::DIRECTORY, ResolveFlags::empty())?;
+        Ok((parent, last.as_ref()))
+    }
+
+    pub fn crosses_a_link(&self) -> bool {
+        let found = self.resolve(&self.path, OFlags::empty(), ResolveFlags::NO_SYMLINKS);
+        found.is_err_and(|errno| errno == Errno::LOOP)
+    }
+
+    /// The name as an absolute path, with any links in it left as they are.
+    pub fn absolute(&self) -> Result<PathBuf> {
+        let start = self.start.as_ref().map(real_path).transpose()?;
+        Ok(start.unwrap_or_default().join(&self.path))
+    }
+
+    fn resolve(&self, path: &Path, flags: OFlags, how: ResolveFlags) -> Result<OwnedFd> {
+        let start = self.start.as_ref().map_or(CWD, std::os::fd::AsFd::as_fd);
+        let flags = flags | OFlags::PATH | OFlags::CLOEXEC;
+        rustix::fs::openat2(start, path, flags, Mode::empty(), how | ResolveFlags::NO_MAGICLINKS)
+    }
+}
+
+pub fn real_path(file: &OwnedFd) -> Result<PathBuf> {
+    let path = rustix::fs::readlink(files::by_descriptor(file), Vec::new())?;
+    Ok(OsString::from_vec(path.into_bytes()).into())
+}
