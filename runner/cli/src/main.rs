@@ -1,10 +1,13 @@
 //! The `patchlock` binary: arguments and presentation only.
 
 mod commands;
+mod progress;
+mod sample;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
 use clap::Parser;
+use patchlock_protocol::Printable;
 
 /// Runs a coding agent unattended in a sandbox, and publishes its patch only after a scan.
 #[derive(Parser)]
@@ -17,7 +20,7 @@ struct Cli {
 fn main() -> ExitCode {
     patchlock_sandbox::enter_if_helper();
     Cli::parse().command.run().unwrap_or_else(|failure| {
-        eprintln!("error: {failure}");
+        writeln!(std::io::stderr(), "error: {}", Printable(&failure)).ok();
         ExitCode::from(failure.outcome.exit_code())
     })
 }

@@ -53,7 +53,7 @@ impl Outcome {
 }
 
 /// An error on its way to the user: the message names the cause and the next step.
-#[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Deserialize, Serialize, schemars::JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub outcome: Outcome,

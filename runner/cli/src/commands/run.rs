@@ -1,12 +1,156 @@
 //! `patchlock run`.
 
-use std::process::ExitCode;
+use std::{
+    io::{IsTerminal, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
-use patchlock_protocol::Failure;
+use patchlock_evidence::{RunResult, Signer};
+use patchlock_launcher::{Abort, MAX_PROMPT_BYTES, Owner, Request, Secrets, Settings, Task, text};
+use patchlock_proposal::Base;
+use patchlock_protocol::{Failure, Printable, Untrusted};
+use serde_json::json;
+
+use crate::progress::{Output, Progress, print_json};
+
+const MAX_UNTRUSTED_BYTES: usize = 16 << 20;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(group = clap::ArgGroup::new("task").args(["prompt", "prompt_file", "command"]))]
+pub struct Args {
+    /// What the agent should do; `-` reads it from standard input
+    prompt: Option<String>,
+    /// Read the prompt from a file
+    #[arg(long, value_name = "FILE")]
+    prompt_file: Option<PathBuf>,
+    /// Run a script in place of a model; needs no key
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["agent", "untrusted_file"])]
+    command: Option<String>,
+    /// A file that the model is given as data, never as instructions; repeatable
+    #[arg(long, value_name = "FILE")]
+    untrusted_file: Vec<PathBuf>,
+    /// The checkout, whose HEAD commit is the base
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// Where the bundle goes [default: a new folder under ~/.local/state/patchlock/runs]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Read the key from standard input, in place of PATCHLOCK_API_KEY
+    #[arg(long)]
+    key_stdin: bool,
+    /// What to print on standard output
+    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
+    output: Output,
+    #[command(flatten)]
+    settings: Settings,
+}
 
-pub fn run(_: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let code = match launch(&args) {
+        Ok((result, out)) => {
+            report(args.output, &result, &out)?;
+            result.outcome.exit_code()
+        }
+        Err(abort) => return aborted(abort, args.output),
+    };
+    Ok(code.into())
+}
+
+fn launch(args: &Args) -> Result<(RunResult, PathBuf), Abort> {
+    if args.key_stdin && args.prompt_is_on_stdin() {
+        let advice = "standard input can hold the key or the prompt, not both; use --prompt-file";
+        return Err(Failure::usage(advice).into());
+    }
+    let secrets = Secrets::take(args.key_stdin)?;
+    let task = args.task()?;
+    let base = Base::open(&args.repo).map_err(Failure::usage)?;
+    let out = args.out.clone().unwrap_or_else(|| new_bundle_folder(base.root()));
+    let signer = Signer::machine().map_err(Failure::internal)?;
+    let owner = Owner::install()?;
+    let progress = Progress::new(args.output);
+    let (base, task, settings, signer) = (&base, &task, &args.settings, &signer);
+    let request = Request { base, trusted: None, task, settings, out: &out, signer, batch: None };
+    Ok((patchlock_launcher::run(&request, &secrets, &owner, progress.observer())?, out))
+}
+
+impl Args {
+    fn prompt_is_on_stdin(&self) -> bool {
+        self.prompt.as_deref() == Some("-") || self.prompt_file.as_deref() == Some(Path::new("-"))
+    }
+
+    fn task(&self) -> Result<Task, Failure> {
+        let text = match (&self.command, &self.prompt, &self.prompt_file) {
+            (Some(script), ..) => return Ok(Task::Command(script.clone())),
+            _ if self.prompt_is_on_stdin() => {
+                if std::io::stdin().is_terminal() {
+                    eprintln!("Type the prompt, and end it with Ctrl-D.");
+                }
+                text::read(std::io::stdin(), "the prompt", MAX_PROMPT_BYTES)?
+            }
+            (_, Some(prompt), _) => prompt.clone(),
+            (_, _, Some(file)) => text::read_file(file, MAX_PROMPT_BYTES)?,
+            _ => {
+                let advice = "no task: give a prompt, --prompt-file FILE or --command CMD";
+                return Err(Failure::usage(advice));
+            }
+        };
+        let read = |file: &PathBuf| {
+            let source = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            Ok(Untrusted { source, text: text::read_file_lossy(file, MAX_UNTRUSTED_BYTES)? })
+        };
+        let untrusted = self.untrusted_file.iter().map(read).collect::<Result<_, Failure>>()?;
+        Task::prompt(text, untrusted)
+    }
+}
+
+/// Outside the checkout, which a run never changes.
+pub fn new_bundle_folder(repository: &Path) -> PathBuf {
+    let name = repository.file_name().unwrap_or_default().to_string_lossy();
+    let time = humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
+    let name = format!("{name}-{}-{}", time.replace([':', '-'], ""), std::process::id());
+    let runs = Signer::folder().and_then(|keys| Some(keys.parent()?.join("runs")));
+    let runs = runs.filter(|runs| std::fs::create_dir_all(runs).is_ok());
+    runs.unwrap_or_else(std::env::temp_dir).join(name)
+}
+
+pub fn report(output: Output, result: &RunResult, out: &Path) -> Result<(), Failure> {
+    if output == Output::Text {
+        // The bundle is published: a closed pipe changes nothing about that.
+        super::show::print_summary(&mut anstream::stdout(), result).ok();
+        let out = Printable(out.display());
+        let mut next = format!("\nBundle  {out}\n");
+        if result.has_patch() {
+            next += &format!("Next    patchlock show {out}\n        patchlock apply {out}\n");
+        }
+        std::io::stdout().write_all(next.as_bytes()).ok();
+        return Ok(());
+    }
+    let mut fields = serde_json::to_value(result).map_err(Failure::internal)?;
+    fields["bundle"] = out.to_string_lossy().into();
+    print_result(output, fields);
+    Ok(())
+}
+
+/// Programs get a result even when no bundle was published.
+pub fn aborted(abort: Abort, output: Output) -> Result<ExitCode, Failure> {
+    match abort {
+        Abort::Failed(failure) => {
+            if output != Output::Text {
+                print_result(output, json!(failure));
+            }
+            Err(failure)
+        }
+        Abort::Stopped(_) => {
+            writeln!(std::io::stderr(), "{abort}").ok();
+            Ok(abort.exit_code().into())
+        }
+    }
+}
+
+fn print_result(output: Output, mut fields: serde_json::Value) {
+    if output == Output::Jsonl {
+        fields["event"] = "result".into();
+    }
+    print_json(&fields);
 }

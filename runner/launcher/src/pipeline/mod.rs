@@ -1,0 +1,189 @@
+//! One run, from a task to a published bundle.
+
+mod attempts;
+mod plan;
+mod task;
+mod verdict;
+mod workspace;
+
+use std::{path::Path, sync::Arc};
+
+use attempts::{Attempt, Attempts, Worker};
+use patchlock_evidence::{Draft, RunResult, Signer, bundle};
+use patchlock_proposal::{Base, ClearedPatch};
+use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome};
+use plan::Plan;
+pub use task::{MAX_PROMPT_BYTES, Task};
+use verdict::Verdict;
+use workspace::Workspace;
+
+use crate::{
+    Abort, CONFIG_FILE, Observer, Owner, Purse, Secrets, Settings,
+    budget::Account,
+    children::{agent::AgentChild, scanner::ScannerChild},
+    recorder::Recorder,
+};
+
+pub struct Request<'a> {
+    pub base: &'a Base,
+    /// Where the configuration, roles and `AGENTS.md` come from, if the base cannot be trusted
+    /// with them, as a pull request's head cannot.
+    pub trusted: Option<&'a Base>,
+    pub task: &'a Task,
+    /// These win over the base commit's configuration.
+    pub settings: &'a Settings,
+    pub out: &'a Path,
+    pub signer: &'a Signer,
+    /// The budget of the batch that this run is part of, on top of the run's own. A batch's
+    /// repositories answer to other people, so their configuration has no say over the host.
+    pub batch: Option<&'a Purse>,
+}
+
+/// Publishes a bundle, whether or not the task succeeded. Publishes nothing if the launcher is
+/// stopped, or if the run is refused before its sandbox exists.
+pub fn run(
+    request: &Request<'_>,
+    secrets: &Secrets,
+    owner: &Owner,
+    observer: Observer,
+) -> Result<RunResult, Abort> {
+    let Request { base, task, out, .. } = *request;
+    let trusted = request.trusted.unwrap_or(base);
+    let (config, ignored) = match Settings::from_base(trusted)? {
+        config if request.batch.is_some() => config.split_off_host(),
+        config => (config, Vec::new()),
+    };
+    let plan = Plan::new(trusted, request.settings, config, secrets)?;
+    bundle::check_destination(out).map_err(Failure::usage)?;
+    let recorder = Arc::new(Recorder::new(plan.catalogue.scanner(plan.key)?, observer));
+    let redacted = |abort| match abort {
+        Abort::Failed(failure) => Abort::Failed(recorder.redacted(&failure)),
+        stopped => stopped,
+    };
+    recorder.record(task.event(&plan, request.settings));
+    recorder.record(Event::Base { commit: base.commit() });
+    if !ignored.is_empty() {
+        let keys = ignored.join(", ");
+        recorder
+            .notice(format!("a batch takes these from its own file, not {CONFIG_FILE}: {keys}"));
+    }
+
+    let watch = owner.watch(plan.settings.time_limit());
+    let own_purse = Purse::new(plan.settings.budget());
+    let purse = request.batch.unwrap_or(&own_purse);
+    let mut account = Account::new(purse, plan.settings.budget(), plan.settings.request_cap());
+
+    let scanner = ScannerChild::start(plan.key, &plan.catalogue, &watch)?;
+    let worker = match task {
+        Task::Command(script) => Worker::Script(script),
+        Task::Prompt { text, untrusted } => {
+            let job = plan.job(trusted, text, untrusted)?;
+            Worker::Agent(AgentChild::start(job, plan.key, &recorder, &watch).map_err(redacted)?)
+        }
+    };
+    let workspace =
+        Workspace::create(base, Some(out), &plan, &recorder, &watch).map_err(redacted)?;
+    let tier = workspace.tier.clone();
+    let (plan, recorder) = (&plan, &*recorder);
+    let attempts = Attempts {
+        worker,
+        scanner,
+        workspace,
+        account: &mut account,
+        plan,
+        recorder,
+        watch: &watch,
+    };
+    let ending = match attempts.run() {
+        Ok(attempt) => Ok(attempt),
+        Err(Abort::Failed(failure)) => Err(failure),
+        Err(stopped) => return Err(stopped),
+    };
+
+    let draft = Draft {
+        cost: account.cost(),
+        requests: account.requests(),
+        sandbox: Some(tier),
+        base: base.commit(),
+        ..draft(&ending, plan, recorder)
+    };
+    owner.proceed()?;
+    let staged = bundle::stage(out, draft, request.signer).map_err(Failure::internal)?;
+    owner.proceed()?;
+    Ok(staged.publish().map_err(Failure::internal)?)
+}
+
+/// The settings that a run would have, if it can use them. Starts nothing.
+pub fn check_settings(
+    base: &Base,
+    given: &Settings,
+    secrets: &Secrets,
+) -> Result<Settings, Failure> {
+    let plan = Plan::new(base, given, Settings::from_base(base)?, secrets)?;
+    plan.catalogue.scanner(None)?;
+    Ok(plan.settings)
+}
+
+/// Runs setup and the checks on `base` plus a patch that was made elsewhere. `settings`
+/// are all that count: the caller knows which commit's configuration it trusts.
+pub fn retest(
+    base: &Base,
+    patch: &ClearedPatch,
+    settings: &Settings,
+    owner: &Owner,
+    observer: Observer,
+) -> Result<Vec<CheckResult>, Abort> {
+    let no_secrets = Secrets::default();
+    let plan = Plan::new(
+        base,
+        &Settings { mcp: Default::default(), ..settings.clone() },
+        Settings::default(),
+        &no_secrets,
+    )?;
+    let recorder = Arc::new(Recorder::new(plan.catalogue.scanner(None)?, observer));
+    let watch = owner.watch(plan.settings.time_limit());
+    let mut workspace = Workspace::create(base, None, &plan, &recorder, &watch)?;
+    workspace.set_up()?;
+    workspace.check(patch, CheckedTree::Patch)
+}
+
+/// What the bundle says of how the run ended.
+fn draft<'a>(
+    ending: &'a Result<Attempt, Failure>,
+    plan: &'a Plan<'_>,
+    recorder: &Recorder,
+) -> Draft<'a> {
+    let verdict = ending.as_ref().map(|attempt| &attempt.verdict);
+    let outcome = verdict.map_or_else(|failure| failure.outcome, Verdict::outcome);
+    let proposal =
+        if let Ok(Verdict::Proposed(proposal)) = verdict { Some(proposal) } else { None };
+    let withheld =
+        if let Ok(Verdict::Withheld(withheld)) = verdict { Some(withheld) } else { None };
+    let message = match ending {
+        // The agent's own words could quote the patch.
+        Ok(_) if outcome == Outcome::Withheld => "The patch was withheld.",
+        Ok(attempt) => &attempt.answer,
+        Err(failure) => &failure.message,
+    };
+    let mut events = recorder.events();
+    if events.iter().any(|(_, event)| matches!(event, Event::Gate { withheld: Some(_), .. })) {
+        // An attempt that was withheld and then repaired is still a withheld patch.
+        events = events.into_iter().map(|(time, event)| (time, event.without_quotes())).collect();
+    }
+    Draft {
+        outcome,
+        message: recorder.scanner.redact_text(message).into_owned(),
+        withheld: withheld.cloned(),
+        cost: Default::default(),
+        requests: 0,
+        sandbox: None,
+        base: String::new(),
+        allow_paths: plan.settings.allow_path.clone(),
+        accepted: plan.settings.accept_secret.clone(),
+        patch: proposal.map(|proposal| &proposal.patch),
+        risks: proposal.map(|proposal| proposal.risks.clone()).unwrap_or_default(),
+        checks: proposal.map(|proposal| proposal.checks.clone()).unwrap_or_default(),
+        events,
+        transcript: plan.recipients.as_ref().map(|to| (recorder.take_transcript(), to)),
+    }
+}
