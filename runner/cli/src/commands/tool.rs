@@ -1,4 +1,4 @@
-//! `patchlock tool`.
+//! `patchlock tool`: serves the built-in agent's file tools, inside the sandbox.
 
 use std::process::ExitCode;
 
@@ -8,5 +8,6 @@ use patchlock_protocol::Failure;
 pub struct Args {}
 
 pub fn run(_: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+    patchlock_agent::serve_files().map_err(Failure::internal)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,107 @@
+//! The `exec` child: one job, then a round of work each time that the launcher asks.
+
+use std::sync::Arc;
+
+use patchlock_gateway::Gateway;
+use patchlock_protocol::{ApiKey, Failure, FromAgent, Job, Outcome, ToAgent};
+use patchlock_sandbox::Client;
+use patchlock_scanner::{Options, Scanner};
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+
+use crate::{answer::AnswerSchema, builtin::Builtin, link::Link, prompt, reporter::Reporter};
+
+const MAX_ANSWER_REPAIRS: usize = 4;
+
+/// Speaks [`ToAgent`] and [`FromAgent`] on the standard streams, until its input ends.
+pub fn serve_launcher(key: Option<ApiKey>) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(Failure::internal)?;
+    let link = Arc::new(Link::default());
+    let (sender, orders) = mpsc::unbounded_channel();
+    let listener = Arc::clone(&link);
+    let listening = runtime.spawn_blocking(move || listener.listen(&sender));
+    runtime.spawn(async move {
+        if let Err(failure) = obey(key, &link, orders).await {
+            link.send(&FromAgent::Failed(failure));
+        }
+    });
+    // The end of the input abandons any work in hand.
+    let listened = runtime.block_on(listening);
+    runtime.shutdown_background();
+    listened
+        .map_err(Failure::internal)?
+        .map_err(|error| Failure::usage(format!("exec takes its input from `run` only: {error}")))
+}
+
+async fn obey(
+    key: Option<ApiKey>,
+    link: &Arc<Link>,
+    mut orders: UnboundedReceiver<ToAgent>,
+) -> Result<(), Failure> {
+    let out_of_turn = || Failure::internal("exec was given a message out of turn");
+    let Some(order) = orders.recv().await else { return Ok(()) };
+    let ToAgent::Job(job) = order else { return Err(out_of_turn()) };
+    let mut session = Session::new(&job, key, link)?;
+    link.send(&FromAgent::Ready);
+    while let Some(order) = orders.recv().await {
+        let ToAgent::Work { feedback } = order else { return Err(out_of_turn()) };
+        let answer = session.work(feedback).await.map_err(|failure| {
+            Failure::new(failure.outcome, session.reporter.scanner.redact_text(&failure.message))
+        })?;
+        link.send(&FromAgent::Done { answer });
+    }
+    Ok(())
+}
+
+struct Session {
+    agent: Builtin,
+    schema: Option<AnswerSchema>,
+    reporter: Reporter,
+}
+
+impl Session {
+    fn new(job: &Job, key: Option<ApiKey>, link: &Arc<Link>) -> Result<Self, Failure> {
+        let scanner = Arc::new(scanner(job, key.as_ref())?);
+        let reporter = Reporter {
+            link: Arc::clone(link),
+            scanner: Arc::clone(&scanner),
+            keep_transcript: job.keep_transcript,
+        };
+        let schema = job.extensions.output_schema.as_ref().map(AnswerSchema::new).transpose()?;
+        let sandbox = Client::inherited().map_err(Failure::internal)?;
+        let task = prompt::task(job, &reporter);
+        let gateway = Gateway::new(&job.model, key, scanner, link.clone())?;
+        let agent = Builtin::new(job, task, gateway, sandbox, reporter.clone())?;
+        Ok(Self { agent, schema, reporter })
+    }
+
+    async fn work(&mut self, feedback: Option<String>) -> Result<String, Failure> {
+        self.agent.enter_new_sandbox().await?;
+        let mut feedback = feedback.as_deref().map(prompt::repair);
+        for _ in 0..=MAX_ANSWER_REPAIRS {
+            let answer = self.agent.work(feedback).await?;
+            let Some(schema) = &self.schema else {
+                return Ok(self.reporter.scanner.redact_text(&answer).into_owned());
+            };
+            match schema.accept(&answer, &self.reporter) {
+                Ok(json) => return Ok(json),
+                Err(faults) => feedback = Some(faults),
+            }
+        }
+        Err(Failure::new(
+            Outcome::AgentFailed,
+            format!(
+                "the answer does not satisfy --output-schema after {MAX_ANSWER_REPAIRS} repairs; \
+                 simplify the schema, or use a stronger model"
+            ),
+        ))
+    }
+}
+
+fn scanner(job: &Job, key: Option<&ApiKey>) -> Result<Scanner, Failure> {
+    let known = key.map(ApiKey::expose).into_iter().chain(job.extensions.credentials()).collect();
+    let rules: Option<_> =
+        serde_json::from_value(job.scanner_rules.clone()).map_err(Failure::internal)?;
+    Scanner::new(Options { known, rules: rules.unwrap_or_default(), ..Options::default() })
+        .map_err(Failure::usage)
+}

@@ -1,0 +1,192 @@
+//! Tools that MCP servers give. All that a server says is untrusted.
+
+mod connect;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use connect::Session;
+use futures_util::future::try_join_all;
+use patchlock_gateway::ToolSpec;
+use patchlock_protocol::{
+    Failure,
+    extension::{Extensions, McpServer},
+};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
+
+use super::{Fault, Output, grants::covers, workspace::Workspace};
+use crate::{reporter::digest, untrusted};
+
+/// Between a server's name and its tool's, in the name that the model sees.
+pub const SEPARATOR: &str = "__";
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
+/// Providers take no more than 128 tools, and no longer name.
+const MAX_TOOLS: usize = 120;
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 2048;
+const MAX_SCHEMA_BYTES: usize = 32 * 1024;
+
+pub struct Tool {
+    spec: ToolSpec,
+    server: String,
+    name_at_server: String,
+    /// The server's word, which decides only whether calls may overlap.
+    pub only_reads: bool,
+}
+
+pub struct Servers {
+    configured: BTreeMap<String, McpServer>,
+    role_tools: Option<Vec<String>>,
+    /// `SERVER__TOOL` names that a role or a hook relies on.
+    expected: Vec<String>,
+    sessions: BTreeMap<String, Session>,
+    tools: Vec<Tool>,
+}
+
+impl Servers {
+    pub fn new(extensions: &Extensions, expected: Vec<String>) -> Result<Self, Failure> {
+        let mut configured = extensions.mcp.clone();
+        // A server that the role leaves out is never started.
+        configured.retain(|server, _| {
+            let is_its = |name: &String| name.split(SEPARATOR).next() == Some(server);
+            extensions.tools.as_ref().is_none_or(|names| names.iter().any(is_its))
+        });
+        for (name, server) in &configured {
+            connect::check(&server.connection).map_err(|fault| unusable(name, &fault))?;
+        }
+        let role_tools = extensions.tools.clone();
+        Ok(Self { configured, role_tools, expected, sessions: BTreeMap::new(), tools: Vec::new() })
+    }
+
+    /// Starts every server afresh. The tools stay those of the first start.
+    pub async fn connect(&mut self, workspace: &Arc<Workspace>) -> Result<(), Failure> {
+        let is_first = std::mem::take(&mut self.sessions).is_empty();
+        let starting = self.configured.iter().map(|(name, server)| async move {
+            let started = Session::start(server, workspace).await;
+            started.map(|started| (name.clone(), started)).map_err(|fault| unusable(name, &fault))
+        });
+        for (name, (session, listed)) in try_join_all(starting).await? {
+            if is_first {
+                self.adopt(&name, listed, workspace).map_err(|fault| unusable(&name, &fault))?;
+            }
+            self.sessions.insert(name, session);
+        }
+        Ok(())
+    }
+
+    fn adopt(
+        &mut self,
+        server: &str,
+        mut listed: Vec<rmcp::model::Tool>,
+        workspace: &Workspace,
+    ) -> Result<(), String> {
+        listed.sort_by(|a, b| a.name.cmp(&b.name));
+        listed.dedup_by(|a, b| a.name == b.name);
+        let (allowed, prefix) = (&self.configured[server].tools, format!("{server}{SEPARATOR}"));
+        let own = allowed.iter().flatten().map(|tool| model_name(server, tool));
+        let mut wanted =
+            own.chain(self.expected.iter().filter(|n| n.starts_with(&prefix)).cloned());
+        let names: Vec<_> = listed.iter().map(|tool| model_name(server, &tool.name)).collect();
+        if let Some(missing) = wanted.find(|name| !names.contains(name)) {
+            let names = workspace.reporter.excerpt(names.join(", "), MAX_DESCRIPTION_BYTES);
+            return Err(format!("it has no tool {missing}; it has {names}"));
+        }
+
+        let (source, mut shown) = (format!("MCP server {server}"), String::new());
+        for (tool, name) in listed.into_iter().zip(names) {
+            let is_allowed = allowed.as_ref().is_none_or(|all| all.iter().any(|n| *n == tool.name));
+            if !is_allowed || !covers(self.role_tools.as_ref(), &name) {
+                continue;
+            }
+            let about = tool.description.as_deref().unwrap_or_default();
+            let about = workspace.reporter.excerpt(about, MAX_DESCRIPTION_BYTES);
+            let mut parameters = Value::Object((*tool.input_schema).clone());
+            workspace.reporter.redact_json(&mut parameters);
+            let schema = parameters.to_string();
+            if schema.len() > MAX_SCHEMA_BYTES || self.tools.len() == MAX_TOOLS {
+                return Err(format!(
+                    "{name} has a schema over 32 KiB or comes after {MAX_TOOLS} other tools; \
+                     list those that you need under `tools`"
+                ));
+            }
+            shown += &format!("{name}\n{about}\n{schema}\n");
+            self.tools.push(Tool {
+                spec: ToolSpec { name, description: untrusted::mark(&source, &about), parameters },
+                server: server.to_owned(),
+                only_reads: tool.annotations.and_then(|hints| hints.read_only_hint) == Some(true),
+                name_at_server: tool.name.into_owned(),
+            });
+        }
+        workspace.reporter.untrusted_read(&format!("tool list of {source}"), &shown);
+        Ok(())
+    }
+
+    pub fn specs(&self) -> impl Iterator<Item = ToolSpec> {
+        self.tools.iter().map(|tool| tool.spec.clone())
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.spec.name == name)
+    }
+
+    pub async fn call(
+        &self,
+        workspace: &Workspace,
+        tool: &Tool,
+        input: &Value,
+    ) -> Result<Output, Fault> {
+        let request = CallToolRequestParams::new(tool.name_at_server.clone())
+            .with_arguments(input.as_object().cloned().unwrap_or_default());
+        let called = self.sessions[&tool.server].service.call_tool(request);
+        let output = match tokio::time::timeout(CALL_TIMEOUT, called).await {
+            Ok(Ok(result)) => workspace.output(&text_of(&result), result.is_error != Some(true)),
+            Ok(Err(error)) => workspace.output(&error.to_string(), false),
+            Err(_) => Err(format!("The server gave no answer in {} s.", CALL_TIMEOUT.as_secs()))?,
+        };
+        Ok(Output { untrusted: Some(format!("MCP tool {}", tool.spec.name)), ..output })
+    }
+}
+
+fn unusable(server: &str, fault: &str) -> Failure {
+    Failure::usage(format!("cannot use the MCP server {server:?} of .patchlock.yml: {fault}"))
+}
+
+/// A name that providers would refuse is made plain, and told apart by a digest.
+fn model_name(server: &str, tool: &str) -> String {
+    let name = format!("{server}{SEPARATOR}{tool}");
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if plain == name && name.len() <= MAX_NAME_BYTES {
+        return name;
+    }
+    format!("{plain:.kept$}_{:.8}", digest(&[tool]), kept = MAX_NAME_BYTES - 9)
+}
+
+fn text_of(result: &CallToolResult) -> String {
+    let blocks = result.content.iter().map(|block| match block {
+        ContentBlock::Text(block) => &block.text,
+        ContentBlock::ResourceLink(link) => &link.uri,
+        ContentBlock::Resource(block)
+            if let ResourceContents::TextResourceContents { text, .. } = &block.resource =>
+        {
+            text
+        }
+        _ => "[content that is not text]",
+    });
+    match &result.structured_content {
+        Some(structured) if result.content.is_empty() => structured.to_string(),
+        _ => blocks.collect::<Vec<_>>().join("\n"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::model_name;
+
+    #[test]
+    fn odd_tool_names_become_plain_short_and_distinct() {
+        assert_eq!(model_name("docs", "get-page"), "docs__get-page");
+        assert!(model_name("docs", "a.b").starts_with("docs__a_b_"));
+        assert_ne!(model_name("docs", "a.b"), model_name("docs", "a/b"));
+        assert_eq!(model_name("docs", &"é".repeat(100)).len(), 64);
+    }
+}

@@ -1,0 +1,49 @@
+//! HTTP for the fetch tool and MCP servers: every connection goes through the filtering proxy.
+
+use std::{
+    error::Error,
+    io,
+    net::{Ipv4Addr, TcpListener},
+    sync::Arc,
+};
+
+use patchlock_protocol::Event;
+use patchlock_sandbox::{
+    Report,
+    proxy::{Proxy, Rules},
+};
+
+use crate::reporter::Reporter;
+
+pub struct FilteredClient {
+    pub http: reqwest::Client,
+    _proxy: Proxy,
+}
+
+impl FilteredClient {
+    pub fn new(
+        rules: Rules,
+        builder: reqwest::ClientBuilder,
+        reporter: &Reporter,
+    ) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let route = reqwest::Proxy::all(format!("http://{}", listener.local_addr()?));
+        let builder = builder.user_agent(concat!("patchlock/", env!("CARGO_PKG_VERSION")));
+        let http =
+            route.and_then(|route| builder.proxy(route).build()).map_err(io::Error::other)?;
+        let reporter = reporter.clone();
+        let report = Arc::new(move |report| {
+            if let Report::Host { host, port, refused } = report {
+                let host = reporter.scanner.redact_text(&host).into_owned();
+                reporter.event(Event::Host { host, port, refused });
+            }
+        });
+        Ok(Self { http, _proxy: Proxy::serve(listener, rules, report) })
+    }
+}
+
+/// An error with its causes, since the outermost says only that a request failed.
+pub fn explain(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
