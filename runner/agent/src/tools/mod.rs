@@ -19,7 +19,7 @@ use futures_util::future::try_join_all;
 use hooks::Hooks;
 use mcp::Servers;
 use patchlock_gateway::{ToolCall, ToolResult, ToolSpec};
-use patchlock_protocol::{Event, Failure, Job};
+use patchlock_protocol::{Event, Failure, Job, Outcome};
 use patchlock_sandbox::Client;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -50,7 +50,10 @@ impl From<String> for Fault {
 
 impl From<patchlock_sandbox::Error> for Fault {
     fn from(error: patchlock_sandbox::Error) -> Self {
-        Self::Fatal(Failure::internal(error))
+        match error {
+            patchlock_sandbox::Error::Spawn { .. } => Self::Told(error.to_string()),
+            _ => Self::Fatal(Failure::new(Outcome::AgentFailed, error)),
+        }
     }
 }
 

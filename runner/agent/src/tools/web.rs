@@ -4,14 +4,10 @@ use std::{
     error::Error,
     io,
     net::{Ipv4Addr, TcpListener},
-    sync::Arc,
 };
 
 use patchlock_protocol::Event;
-use patchlock_sandbox::{
-    Report,
-    proxy::{Proxy, Rules},
-};
+use patchlock_sandbox::proxy::{Proxy, Rules, Visit};
 
 use crate::reporter::Reporter;
 
@@ -32,13 +28,11 @@ impl FilteredClient {
         let http =
             route.and_then(|route| builder.proxy(route).build()).map_err(io::Error::other)?;
         let reporter = reporter.clone();
-        let report = Arc::new(move |report| {
-            if let Report::Host { host, port, refused } = report {
-                let host = reporter.scanner.redact_text(&host).into_owned();
-                reporter.event(Event::Host { host, port, refused });
-            }
-        });
-        Ok(Self { http, _proxy: Proxy::serve(listener, rules, report) })
+        let proxy = Proxy::serve(listener, rules, move |Visit { host, port, refused }| {
+            let redact = |text: String| reporter.scanner.redact_text(&text).into_owned();
+            reporter.event(Event::Host { host: redact(host), port, refused: refused.map(redact) });
+        })?;
+        Ok(Self { http, _proxy: proxy })
     }
 }
 

@@ -72,7 +72,7 @@ impl Session {
     ) -> Result<(Self, Vec<Tool>), Box<dyn Error + Send + Sync>> {
         let ((stdin, requests), (replies, stdout), (log, stderr)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
-        let mut command = Command::new(program, stdout.into(), stderr.into());
+        let mut command = Command::new(program, stdout, stderr);
         command.stdin = Some(stdin.into());
         command.env =
             env.iter().map(|(name, value)| (name.clone(), value.expose().into())).collect();
