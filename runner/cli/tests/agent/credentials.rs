@@ -42,6 +42,18 @@ fn a_placeholder_cannot_be_put_in_another_file() {
 }
 
 #[test]
+fn a_placeholder_cannot_be_mangled() {
+    let repo = Repo::with(&[("a", &format!("{KEY}\n1\n2\n3\n4\nredacted\n"))]);
+    let first = Scene::new(&repo, [read("a")]).exits(0);
+    let mangled = placeholder_in(first.results()[0]).replace(|c: char| !c.is_ascii(), "|");
+    let turns = [write("a", &mangled), edit("a", "redacted", "hidden")];
+    let played = Scene::new(&repo, turns).exits(0);
+    has(played.results()[0], "with its own brackets");
+    assert_eq!(played.results()[1], "Edited a at line 6.");
+    has(&repo.patch().unwrap(), " 4\n-redacted\n+hidden\n");
+}
+
+#[test]
 fn a_range_or_a_search_cannot_take_the_middle_of_a_private_key() {
     let body: Vec<_> = (0..8).map(|line| invented(line) + &invented(line + 100)).collect();
     let kind = "RSA PRIVATE KEY";

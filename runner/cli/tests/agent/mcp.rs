@@ -73,7 +73,7 @@ fn a_server_has_its_credential_and_the_agent_does_not() {
         let played = run.env("UNRELATED", "value").exits(0);
         let results = played.results();
         let env: Value = serde_json::from_str(unmarked(results[0]).1).unwrap();
-        has(env["MCP_TOKEN"].as_str().unwrap(), "REDACTED");
+        has(env["MCP_TOKEN"].as_str().unwrap(), "redacted");
         has_no(results[0], "UNRELATED");
         assert_eq!(env["PWD"], env["HOME"]);
         assert_ne!(env["HOME"], results[3].trim());

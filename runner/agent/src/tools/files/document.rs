@@ -154,7 +154,12 @@ impl Document {
             done = place.end;
         }
         bytes.extend(&block[done..]);
-        Ok(bytes)
+        // With other brackets it would be saved as text, in place of the value.
+        let mut insides = self.secrets.iter().map(|(_, shown)| shown.trim_matches(|c: char| !c.is_ascii()));
+        match insides.find(|inside| bytes.contains_str(inside)) {
+            Some(inside) => Err(format!("Nothing was changed: copy {inside:?} with its own brackets.")),
+            None => Ok(bytes),
+        }
     }
 }
 

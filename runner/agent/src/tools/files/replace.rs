@@ -23,12 +23,17 @@ pub fn replace(
     if old == new {
         return Err("`old` and `new` are the same, so nothing was changed.".to_owned());
     }
-    let Some(first) = text.find(&old) else { return Err(not_found(document, &old, new)) };
-    let mut places: Vec<_> = text.match_indices(&old).map(|(place, _)| place).collect();
+    // Part of a placeholder is not text of the file, and changing it would lose the secret.
+    let hidden: Vec<_> = patchlock_scanner::placeholders(text.as_bytes()).collect();
+    let splits_one = |at: usize| {
+        hidden.get(hidden.partition_point(|span| span.end <= at)).is_some_and(|span| span.start < at)
+    };
+    let is_real = |place: &usize| !splits_one(*place) && !splits_one(place + old.len());
+    let mut places: Vec<_> = text.match_indices(&old).map(|(at, _)| at).filter(is_real).collect();
+    let Some(&first) = places.first() else { return Err(not_found(document, &old, new)) };
     // Matches that overlap are just as ambiguous.
-    if let (false, [_], Some(last)) = (all, &places[..], text.rfind(&old).filter(|&at| at != first))
-    {
-        places.push(last);
+    if !all && places.len() == 1 {
+        places.extend(text.rfind(&old).filter(|last| *last != first && is_real(last)));
     }
     let lines = name_lines(document, &places);
     if places.len() > 1 && !all {
@@ -38,7 +43,9 @@ pub fn replace(
             places.len()
         ));
     }
-    Ok((text.replace(&old, new), lines))
+    let starts = [0].into_iter().chain(places.iter().map(|place| place + old.len()));
+    let kept = starts.zip(places.iter().copied().chain([text.len()]));
+    Ok((kept.map(|(start, end)| &text[start..end]).collect::<Vec<_>>().join(new), lines))
 }
 
 fn name_lines(document: &Document, places: &[usize]) -> String {
@@ -55,6 +62,8 @@ fn not_found(document: &Document, old: &str, new: &str) -> String {
         |line: &str| line.split_once('\t').is_some_and(|(n, _)| n.trim().parse::<u32>().is_ok());
     let cause = if old.lines().all(is_numbered) {
         " Leave out the line numbers that `read` adds."
+    } else if document.text().contains(old) {
+        " It matches only a part of a placeholder."
     } else if squeezed(document.text()).contains(&squeezed(old)) {
         " It differs only in white space."
     } else if !new.trim().is_empty() && document.text().contains(new) {
