@@ -1,6 +1,6 @@
 //! Redacts what leaves the agent, and tells the launcher what happened.
 
-use std::{borrow::Cow, io::Write, sync::Arc};
+use std::{io::Write, sync::Arc};
 
 use patchlock_gateway::{Ledger, Turn};
 use patchlock_protocol::{Event, FromAgent};
@@ -51,23 +51,8 @@ impl Reporter {
         bounded.into_string()
     }
 
-    /// Redacts each string by itself, where JSON's escapes hide nothing and its syntax is safe.
     pub fn redact_json(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                if let Cow::Owned(redacted) = self.scanner.redact_text(text) {
-                    *text = redacted;
-                }
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(fields) => {
-                for (name, mut field) in std::mem::take(fields) {
-                    self.redact_json(&mut field);
-                    fields.insert(self.scanner.redact_text(&name).into_owned(), field);
-                }
-            }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
+        patchlock_gateway::redact_json(&self.scanner, value);
     }
 }
 
