@@ -155,9 +155,12 @@ impl Document {
         }
         bytes.extend(&block[done..]);
         // With other brackets it would be saved as text, in place of the value.
-        let mut insides = self.secrets.iter().map(|(_, shown)| shown.trim_matches(|c: char| !c.is_ascii()));
+        let mut insides =
+            self.secrets.iter().map(|(_, shown)| shown.trim_matches(|c: char| !c.is_ascii()));
         match insides.find(|inside| bytes.contains_str(inside)) {
-            Some(inside) => Err(format!("Nothing was changed: copy {inside:?} with its own brackets.")),
+            Some(inside) => {
+                Err(format!("Nothing was changed: copy {inside:?} with its own brackets."))
+            }
             None => Ok(bytes),
         }
     }
@@ -169,15 +172,20 @@ fn mark_length(bytes: &[u8]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use patchlock_scanner::{Options, Scanner};
+    use patchlock_scanner::Scanner;
 
     use super::*;
 
-    const KNOWN: [&str; 2] = ["first-known-value-0001", "second-known-value-002"];
+    /// Two invented tokens, each with a space on both sides.
+    fn secrets() -> [String; 2] {
+        let mut random = fastrand::Rng::with_seed(1);
+        [(); 2].map(|()| {
+            format!(" ghp_{} ", String::from_iter((0..36).map(|_| random.alphanumeric())))
+        })
+    }
 
     fn open(bytes: &[u8]) -> Document {
-        let scanner = Scanner::new(Options { known: KNOWN.into(), ..Options::default() }).unwrap();
-        Document::new(bytes.to_vec(), scanner.redactions(bytes))
+        Document::new(bytes.to_vec(), Scanner::default().redactions(bytes))
     }
 
     fn edited(bytes: &[u8], old: &str, new: &str) -> Result<bstr::BString, String> {
@@ -201,15 +209,17 @@ mod tests {
 
     #[test]
     fn secrets_follow_their_placeholders_when_lines_swap() {
-        let document = open(format!("a {}\nb {}\n", KNOWN[0], KNOWN[1]).as_bytes());
+        let [first, second] = secrets();
+        let document = open(format!("a{first}\nb{second}\n").as_bytes());
         let lines: Vec<_> = document.lines().map(|(_, line)| line).collect();
         let saved = document.saved_as(&format!("x{}y{}", lines[1], lines[0])).unwrap();
-        assert_eq!(saved.as_bstr(), format!("xb {}\nya {}\n", KNOWN[1], KNOWN[0]));
+        assert_eq!(saved.as_bstr(), format!("xb{second}\nya{first}\n"));
     }
 
     #[test]
     fn an_edit_changes_only_the_bytes_that_it_names() {
         let mut random = fastrand::Rng::with_seed(7);
+        let [first, second] = secrets();
         let words: [&[u8]; 8] = [
             b"old",
             b" ",
@@ -217,8 +227,8 @@ mod tests {
             b"\xe2\x82 ",
             "é\u{fffd}".as_bytes(),
             b"\r.",
-            KNOWN[0].as_bytes(),
-            KNOWN[1].as_bytes(),
+            first.as_bytes(),
+            second.as_bytes(),
         ];
         for _ in 0..500 {
             let mut file = Vec::from(random.choice(["", BYTE_ORDER_MARK]).unwrap());
@@ -227,7 +237,7 @@ mod tests {
                 file.extend(format!("{}{line}", if line > 0 { ending } else { "" }).bytes());
                 (0..random.usize(..5)).for_each(|_| file.extend(random.choice(words).unwrap()));
             }
-            assert!(!open(&file).text().contains("known-value"));
+            assert!(!open(&file).text().contains("ghp_"));
             assert_eq!(edited(&file, "old", "new").unwrap(), file.replace("old", "new").as_bstr());
         }
     }

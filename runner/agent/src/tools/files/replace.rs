@@ -26,7 +26,9 @@ pub fn replace(
     // Part of a placeholder is not text of the file, and changing it would lose the secret.
     let hidden: Vec<_> = patchlock_scanner::placeholders(text.as_bytes()).collect();
     let splits_one = |at: usize| {
-        hidden.get(hidden.partition_point(|span| span.end <= at)).is_some_and(|span| span.start < at)
+        hidden
+            .get(hidden.partition_point(|span| span.end <= at))
+            .is_some_and(|span| span.start < at)
     };
     let is_real = |place: &usize| !splits_one(*place) && !splits_one(place + old.len());
     let mut places: Vec<_> = text.match_indices(&old).map(|(at, _)| at).filter(is_real).collect();
