@@ -26,6 +26,8 @@ pub struct Checkout {
     /// Only a cache of what is on disk, so a missing or damaged one counts as empty.
     pub index: State,
     pub autocrlf: AutoCrlf,
+    /// False on a file system that has no executable bit.
+    pub trusts_modes: bool,
 }
 
 impl Checkout {
@@ -41,7 +43,7 @@ impl Checkout {
             (false, true) => AutoCrlf::Input,
             (false, false) => AutoCrlf::Disabled,
         };
-        Self { index, autocrlf }
+        Self { index, autocrlf, trusts_modes: config.boolean("core.fileMode") != Some(false) }
     }
 }
 

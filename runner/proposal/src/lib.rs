@@ -5,6 +5,7 @@
 //! turns into a [`ClearedPatch`]. Repositories are read through gix with their configuration
 //! switched off, so nothing that they name is executed.
 
+pub mod apply;
 mod base;
 mod change;
 mod checkout;

@@ -34,10 +34,3 @@ pub fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub fn prefixes(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     folders_above(path).chain([path])
 }
-
-/// The items beneath `folder`, out of a list that is sorted by path.
-pub fn beneath<'a, T>(sorted: &'a [T], folder: &[u8], path: impl Fn(&T) -> &[u8]) -> &'a [T] {
-    let prefix = [folder, b"/"].concat();
-    let rest = &sorted[sorted.partition_point(|item| path(item) < &prefix[..])..];
-    &rest[..rest.partition_point(|item| path(item).starts_with(&prefix))]
-}

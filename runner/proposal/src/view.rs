@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Mode, paths::as_path};
 
-/// One step that changes a view. Paths are relative to its root, and missing parents are made.
+/// One step that changes a view. Paths are relative to its root. Whatever is in the way is
+/// replaced, and missing parents are made.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Edit {
     /// A file, or a whole folder.

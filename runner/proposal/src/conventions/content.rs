@@ -32,6 +32,8 @@ pub enum Comparison {
 
 /// A checkout's form of a file is at most this many times the stored one, in UTF-32 with CRLF.
 const MAX_EXPANSION: u64 = 8;
+/// No patch can add more: a file with CRLF endings shrinks to half at best when git stores it.
+const MAX_GROWTH: u64 = 2 * crate::MAX_PATCH_BYTES as u64;
 
 impl Conventions<'_> {
     /// The program that git would pass the file at `path` through.
@@ -50,13 +52,11 @@ impl Conventions<'_> {
         }))
     }
 
-    /// Reads `content` unless it is more than `max_growth` bytes larger than `old` could be.
     pub fn compare(
         &mut self,
         path: &[u8],
         content: Content,
         old: Option<Leaf>,
-        max_growth: u64,
     ) -> Result<Comparison, Error> {
         let (mode, name) = (content.mode, paths::as_path(path));
         let old = old.filter(|old| old.mode != Mode::Submodule).map(|old| old.id);
@@ -66,9 +66,9 @@ impl Conventions<'_> {
                 stored.map_or(Ok(false), |stored| is_stored_as(content, &stored)).at(name)?;
             return Ok(if same { Comparison::Same } else { Comparison::NeedsFilter });
         }
-        if content.size > max_growth {
+        if content.size > MAX_GROWTH {
             let old_size = old.map_or(Ok(0), |id| self.store.size(id))?;
-            if content.size - max_growth > old_size * MAX_EXPANSION {
+            if content.size - MAX_GROWTH > old_size * MAX_EXPANSION {
                 return Ok(Comparison::TooLarge);
             }
         }
@@ -105,9 +105,9 @@ impl Conventions<'_> {
             &mut |_, outcome| folder.fill_attributes(path, &self.attribute_names, outcome),
             // `text=auto` leaves a file alone that was committed with CRLF.
             &mut |buffer| {
-                let Some(id) = old else { return Ok(None) };
-                *buffer = self.store.repo.find_object(id)?.detach().data;
-                Ok(Some(()))
+                let stored =
+                    old.map(|id| self.store.repo.try_find_object(id)).transpose()?.flatten();
+                Ok(stored.map(|stored| *buffer = stored.detach().data))
             },
         )?;
         let stored = converted.as_bytes().filter(|stored| *stored != bytes).map(<[u8]>::to_vec);

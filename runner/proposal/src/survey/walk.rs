@@ -195,7 +195,7 @@ impl<'a> Walker<'a> {
         let found = OnDisk::at(self.conventions.base.root(), path);
         if let Ok(OnDisk::Content(content)) = found {
             let (mode, size) = (content.mode, content.size);
-            if let Comparison::Same = self.conventions.compare(path, content, Some(leaf), 0)?
+            if let Comparison::Same = self.conventions.compare(path, content, Some(leaf))?
                 && mode == leaf.mode
             {
                 if self.expected.filtered.contains_key(&position) {

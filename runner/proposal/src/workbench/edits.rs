@@ -57,13 +57,6 @@ impl Workbench<'_> {
             !(patched.contains(path) || self.left_by_setup.contains_key(path) || in_submodule)
         });
         let mut edits = self.undo(&changes.root, &litter)?;
-        edits.extend(
-            patch
-                .files()
-                .iter()
-                .filter(|file| file.new.is_some())
-                .map(|file| Edit::remove(&file.path)),
-        );
         edits.extend(self.edits(patch, &|_| true)?);
         Ok(edits)
     }
@@ -71,20 +64,14 @@ impl Workbench<'_> {
     fn undo(&mut self, root: &Path, suspects: &[Suspect]) -> Result<Vec<Edit>, Error> {
         let (mut removals, mut writes) = (Vec::new(), Vec::new());
         for (suspect, verdict) in suspects.iter().zip(self.verdicts(root, suspects)?) {
-            if matches!(verdict, Verdict::Unchanged) {
-                continue;
+            match (verdict, suspect.old) {
+                (Verdict::Unchanged, _) | (_, Some(Leaf { mode: Mode::Submodule, .. })) => {}
+                (_, None) => removals.push(Edit::remove(&suspect.path)),
+                (_, Some(old)) => {
+                    let old = self.conventions.store.side(old)?;
+                    writes.push(self.write(&suspect.path, old)?);
+                }
             }
-            removals.push(Edit::remove(&suspect.path));
-            let Some(old) = suspect.old.filter(|old| old.mode != Mode::Submodule) else { continue };
-            // A file or link may have taken the place of one of its folders.
-            let blocks = |folder: &&[u8]| {
-                root.join(paths::as_path(folder))
-                    .symlink_metadata()
-                    .is_ok_and(|found| !found.is_dir())
-            };
-            removals.extend(paths::folders_above(&suspect.path).find(blocks).map(Edit::remove));
-            let old = self.conventions.store.side(old)?;
-            writes.push(self.write(&suspect.path, old)?);
         }
         removals.append(&mut writes);
         Ok(removals)
@@ -97,25 +84,18 @@ impl Workbench<'_> {
         keep: &dyn Fn(&Path) -> bool,
     ) -> Result<Vec<Edit>, Error> {
         let files: Vec<_> = patch.files().iter().filter(|file| keep(file.as_path())).collect();
-        let Conventions { store, base, .. } = &self.conventions;
         let mut removals = BTreeSet::new();
         let mut emptied = HashMap::new();
-        for FileChange { path, new, .. } in files.iter().copied() {
-            if new.is_none() {
-                // A checkout has no empty folders.
-                let mut gone = &path[..];
-                for folder in paths::folders_above(path) {
-                    if self.is_emptied(folder, &files, &mut emptied)? {
-                        gone = folder;
-                        break;
-                    }
+        for deleted in files.iter().filter(|file| file.new.is_none()) {
+            // A checkout has no empty folders.
+            let mut gone = &deleted.path[..];
+            for folder in paths::folders_above(&deleted.path) {
+                if self.is_emptied(folder, &files, &mut emptied)? {
+                    gone = folder;
+                    break;
                 }
-                removals.insert(gone);
-            } else if store.folder(base.tree, path)?.is_some() {
-                removals.insert(path);
-            } else {
-                removals.extend(store.leaf_above(base.tree, path)?.map(|(above, _)| above));
             }
+            removals.insert(gone);
         }
         let mut edits: Vec<_> = removals.into_iter().map(Edit::remove).collect();
         for file in files {
@@ -135,7 +115,9 @@ impl Workbench<'_> {
             return Ok(emptied);
         }
         let Conventions { store, base, .. } = &self.conventions;
-        let inside = paths::beneath(files, folder, |file| &file.path);
+        let prefix = paths::join(folder, b"");
+        let inside = &files[files.partition_point(|file| file.path < prefix)..];
+        let inside = &inside[..inside.partition_point(|file| file.path.starts_with(&prefix))];
         let mut emptied = inside.iter().all(|file| file.new.is_none());
         let id = store.folder(base.tree, folder)?.expect("the base holds what a patch deletes");
         for entry in &store.tree(id)?.entries {

@@ -19,8 +19,6 @@ use crate::{
     store::{Leaf, Node},
 };
 
-/// A new file with CRLF endings can shrink to half when git stores it.
-const MAX_GROWTH: u64 = 2 * MAX_PATCH_BYTES as u64;
 const MAX_FINGERPRINTED_BYTES: u64 = 1 << 30;
 
 pub type Fingerprint = (Mode, [u8; 32]);
@@ -185,7 +183,7 @@ fn verdict(
         (OnDisk::Special, Some(_)) => return refused(Rule::SpecialFile),
         (OnDisk::Content(content), _) => {
             let mode = content.mode;
-            match (conventions.compare(path, content, old, MAX_GROWTH)?, old) {
+            match (conventions.compare(path, content, old)?, old) {
                 (Comparison::TooLarge, _) => return refused(Rule::TooLarge),
                 (Comparison::NeedsFilter, _) => return refused(Rule::Filter),
                 (Comparison::Differs(side, leaf), _) => Some((side, leaf)),

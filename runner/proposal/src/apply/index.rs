@@ -1,0 +1,71 @@
+//! The index after a patch is applied.
+
+use std::collections::HashSet;
+
+use gix::index::{
+    State,
+    entry::{Flags, Stat},
+    extension,
+};
+
+use super::plan::{Step, holds};
+use crate::{
+    Error,
+    checkout::{encode_index, index_mode, index_stat, leaf_of},
+    conventions::Conventions,
+    error::At,
+    paths,
+};
+
+/// Reads the new files' timestamps, so they must be in place.
+pub fn updated(
+    conventions: &mut Conventions,
+    mut index: State,
+    steps: &[Step],
+) -> Result<Vec<u8>, Error> {
+    let changed: HashSet<_> = steps.iter().map(|step| &step.change.path[..]).collect();
+    index.remove_entries(|_, path, _| changed.contains(&**path));
+    smudge_racy(conventions, &mut index);
+    for Step { change, new, .. } in steps {
+        index.tree_mut().into_iter().for_each(|root| forget_tree_ids(root, &change.path));
+        if let Some(new) = new {
+            let path = conventions.base.root().join(change.as_path());
+            let stat = index_stat(&rustix::fs::lstat(&path).at(&path)?);
+            index.dangerously_push_entry(
+                stat,
+                new.id,
+                Flags::empty(),
+                index_mode(new.mode),
+                change.path.as_ref(),
+            );
+        }
+    }
+    index.sort_entries();
+    encode_index(index)
+}
+
+/// Git distrusts an entry that is as young as the index. A newer index would end that, and hide an
+/// edit made in the same second, so such an entry loses its timestamps.
+fn smudge_racy(conventions: &mut Conventions, index: &mut State) {
+    let written = index.timestamp();
+    for (entry, path) in index.entries_mut_with_paths() {
+        if entry.stat.is_racy(written, Default::default())
+            && !holds(conventions, path, leaf_of(entry)).unwrap_or(false)
+        {
+            entry.stat = Stat::default();
+        }
+    }
+}
+
+fn forget_tree_ids(mut folder: &mut extension::Tree, path: &[u8]) {
+    for name in paths::names(path) {
+        folder.num_entries = None;
+        match folder.children.iter_mut().find(|child| child.name[..] == *name) {
+            Some(child) => folder = child,
+            None => return,
+        }
+    }
+    // A folder has become a file.
+    folder.num_entries = None;
+    folder.children.clear();
+}

@@ -1,0 +1,175 @@
+//! Decides what is left to do for each file, and that none of it destroys the user's work.
+
+use std::{borrow::Cow, collections::HashSet, fs};
+
+use gix::index::{
+    State,
+    entry::{Flags, Stage},
+};
+
+use super::{Error, Paths, merge::Target};
+use crate::{
+    FileChange,
+    checkout::{OnDisk, leaf_of},
+    conventions::{Comparison, Conventions},
+    error::At,
+    parallel, paths,
+    store::Leaf,
+};
+
+pub struct Step<'a> {
+    pub change: &'a FileChange,
+    pub new: Option<Leaf>,
+    pub merged: bool,
+    /// If not, the file is right already, and only the index is behind.
+    pub touches_disk: bool,
+}
+
+enum Standing {
+    Done,
+    Pending { touches_disk: bool },
+    LocalWork,
+    Sparse,
+}
+
+/// A file that is half-way, as a killed `apply` or a plain `git apply` leaves it, is finished.
+pub fn steps<'a>(
+    conventions: &mut Conventions,
+    index: &State,
+    targets: &'a [Target],
+) -> Result<Vec<Step<'a>>, Error> {
+    let deleted = targets.iter().filter(|target| target.new.is_none());
+    let planner =
+        Planner { index, deleted: deleted.map(|target| &target.change.path[..]).collect() };
+    let head = conventions.base;
+    let standings = parallel::map(
+        targets,
+        conventions,
+        || Conventions::new(head),
+        |conventions, target| planner.standing(conventions, target),
+    )?;
+    let (mut steps, mut local, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
+    for (Target { change, new, .. }, standing) in targets.iter().zip(standings) {
+        match standing {
+            Standing::Done => {}
+            Standing::Pending { touches_disk } => {
+                steps.push(Step {
+                    change,
+                    new: *new,
+                    merged: matches!(change, Cow::Owned(_)),
+                    touches_disk,
+                });
+            }
+            Standing::LocalWork => local.push(change.path.clone()),
+            Standing::Sparse => sparse.push(change.path.clone()),
+        }
+    }
+    Paths::refuse(local, Error::LocalWork)?;
+    Paths::refuse(sparse, Error::Sparse)?;
+    Ok(steps)
+}
+
+struct Planner<'a> {
+    index: &'a State,
+    deleted: HashSet<&'a [u8]>,
+}
+
+impl Planner<'_> {
+    fn standing(
+        &self,
+        conventions: &mut Conventions,
+        target: &Target,
+    ) -> Result<Standing, crate::Error> {
+        let (path, &Target { old, new, .. }) = (&target.change.path[..], target);
+        let is_sparse_folder =
+            |folder| self.index.entry_by_path(paths::join(folder, b"").as_ref()).is_some();
+        if self.index.is_sparse() && paths::folders_above(path).any(is_sparse_folder) {
+            return Ok(Standing::Sparse);
+        }
+        let entry = self.index.entry_by_path(path.into());
+        let indexed = entry.and_then(leaf_of);
+        let in_conflict = self
+            .index
+            .entry_range(path.into())
+            .is_some_and(|range| self.index.entry(range.start).stage() != Stage::Unconflicted);
+        if in_conflict
+            || indexed != old && indexed != new
+            || new.is_some() && self.index_is_in_the_way(path)
+        {
+            return Ok(Standing::LocalWork);
+        }
+
+        // Beyond a link lies another folder, which is neither read nor written.
+        let root = conventions.base.root();
+        let is_no_folder = |folder: &&[u8]| {
+            root.join(paths::as_path(folder)).symlink_metadata().is_ok_and(|found| !found.is_dir())
+        };
+        let blocker = paths::folders_above(path).find(is_no_folder);
+        let mut holds = |leaf: Option<Leaf>| match blocker {
+            Some(_) => Ok(leaf.is_none()),
+            None => holds(conventions, path, leaf),
+        };
+        let skipped = entry.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        let untouched = indexed == old && (holds(old)? || skipped && holds(None)?);
+        Ok(if untouched && new.is_none() {
+            Standing::Pending { touches_disk: !holds(None)? }
+        } else if untouched {
+            let clear = match blocker {
+                Some(blocker) => self.deleted.contains(blocker),
+                None => old.is_some() || self.is_all_deleted(root, path)?,
+            };
+            if clear { Standing::Pending { touches_disk: true } } else { Standing::LocalWork }
+        } else if !holds(new)? {
+            Standing::LocalWork
+        } else if indexed == new {
+            Standing::Done
+        } else {
+            Standing::Pending { touches_disk: false }
+        })
+    }
+
+    /// Whether a staged file would make `path` a folder, or one of its folders a file.
+    fn index_is_in_the_way(&self, path: &[u8]) -> bool {
+        let above =
+            paths::folders_above(path).filter_map(|folder| self.index.entry_by_path(folder.into()));
+        let beneath =
+            self.index.prefixed_entries(paths::join(path, b"").as_ref()).unwrap_or_default();
+        above.chain(beneath).any(|entry| !self.deleted.contains(&**entry.path(self.index)))
+    }
+
+    /// Whether the patch deletes every file that is on disk at or beneath `path`.
+    fn is_all_deleted(&self, root: &std::path::Path, path: &[u8]) -> Result<bool, crate::Error> {
+        let place = root.join(paths::as_path(path));
+        match OnDisk::at(root, path).at(&place)? {
+            OnDisk::Nothing => return Ok(true),
+            OnDisk::Folder => {}
+            _ => return Ok(self.deleted.contains(path)),
+        }
+        for entry in fs::read_dir(&place).at(&place)? {
+            let name = entry.at(&place)?.file_name();
+            if !self.is_all_deleted(root, &paths::join(path, name.as_encoded_bytes()))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Whether git would record `leaf` for what is on disk at `path`. A folder is no file.
+pub fn holds(
+    conventions: &mut Conventions,
+    path: &[u8],
+    leaf: Option<Leaf>,
+) -> Result<bool, crate::Error> {
+    let base = conventions.base;
+    match (OnDisk::at(base.root(), path).at(paths::as_path(path))?, leaf) {
+        (OnDisk::Nothing | OnDisk::Folder, None) => Ok(true),
+        (OnDisk::Content(content), Some(leaf)) => {
+            let same_mode = content.mode == leaf.mode
+                || content.mode.is_like(leaf.mode) && !base.checkout().trusts_modes;
+            Ok(same_mode
+                && matches!(conventions.compare(path, content, Some(leaf))?, Comparison::Same))
+        }
+        _ => Ok(false),
+    }
+}
