@@ -58,14 +58,13 @@ pub(super) const INSTALLS: [&str; 13] = [
 ];
 
 /// Files that mark the folder above `bin` as an install and nothing else: a virtual environment,
-/// conda, a JDK, Go, Maven, Gradle, Node.js and a Rust toolchain.
-const INSTALL_MARKS: [&str; 8] = [
+/// conda, a JDK, Go, Maven, Node.js and a Rust toolchain.
+const INSTALL_MARKS: [&str; 7] = [
     "pyvenv.cfg",
     "conda-meta",
     "lib/jvm.cfg",
-    "pkg/tool",
+    "pkg/include/textflag.h",
     "bin/m2.conf",
-    "lib/plugins",
     "include/node",
     "lib/rustlib",
 ];

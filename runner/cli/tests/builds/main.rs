@@ -1,0 +1,5 @@
+//! Real work runs unchanged in both tiers.
+
+mod ecosystems;
+mod facilities;
+mod registry;
