@@ -7,7 +7,7 @@ use bstr::BString;
 use gix::{ObjectId, index::entry::Flags, revision::plumbing::Spec};
 
 use crate::{
-    Error, FileChange, Mode,
+    Base, Error, FileChange, Mode,
     base::Found,
     checkout::{leaf_of, read_index},
     gate::content::is_binary,
@@ -90,6 +90,18 @@ pub fn range(folder: &Path, range: &str, visit: &mut dyn FnMut(Diff)) -> Result<
         visit(Diff { commit: Some(commit.id.to_string()), message, ..diff(&store, pairs)? });
     }
     Ok(())
+}
+
+/// The `A` of `A..B` or `A...B`: the end whose settings can be trusted. `None` for one revision.
+pub fn start(folder: &Path, range: &str) -> Result<Option<Base>, Error> {
+    let Found { repo, root, .. } = Found::around(folder)?;
+    match repo.rev_parse(range).map(|spec| spec.detach()) {
+        Ok(Spec::Range { from, .. } | Spec::Merge { theirs: from, .. }) => {
+            Base::at(&root, &repo.find_object(from)?.peel_to_commit()?.id.to_string()).map(Some)
+        }
+        Ok(_) => Ok(None),
+        Err(_) => Err(Error::UnknownCommit { root, name: range.into() }),
+    }
 }
 
 fn tree_of(store: &Store, commit: Option<ObjectId>) -> Result<ObjectId, Error> {

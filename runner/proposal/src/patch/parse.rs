@@ -5,7 +5,7 @@
 
 use bstr::{BString, ByteSlice};
 
-use super::{FilePatch, Hunk, Line, LineKind};
+use super::{FilePatch, Hunk, Line, LineKind, quoted};
 use crate::Mode;
 
 /// Says where and what, but quotes nothing: the bytes have not been scanned.
@@ -154,16 +154,11 @@ fn path_named_twice(names: &[u8]) -> Option<BString> {
     (unquoted(b.strip_prefix(b" ")?, "b/")? == path).then_some(path)
 }
 
+/// A path has one spelling, so that no escape can hide a name from the scanner.
 fn unquoted(name: &[u8], prefix: &str) -> Option<BString> {
-    let (text, length) = gix::quote::ansi_c::undo(name.into()).ok()?;
-    let needs_quotes = |byte: &u8| byte.is_ascii_control() || b"\"\\".contains(byte);
-    let well_formed = length == name.len()
-        && match name {
-            [b'"', inner @ .., b'"'] => !inner.iter().any(u8::is_ascii_control),
-            _ => !name.iter().any(needs_quotes),
-        };
+    let (text, _) = gix::quote::ansi_c::undo(name.into()).ok()?;
     let path = text.strip_prefix(prefix.as_bytes())?;
-    (well_formed && !path.contains(&0)).then(|| path.into())
+    (quoted(prefix, path) == name && !path.contains(&0)).then(|| path.into())
 }
 
 /// The start and count of each side, out of `1,2 +1,3 @@`.
