@@ -14,6 +14,7 @@ use shape::{Alphabet, Shape, Step};
 struct Common {
     version: String,
     examples: Vec<String>,
+    vendors: Vec<String>,
     shorthands: BTreeMap<String, String>,
 }
 
@@ -46,7 +47,8 @@ fn main() {
             .fold(pattern.to_owned(), |text, (name, full)| text.replace(&format!("<{name}>"), full))
     };
 
-    let mut tables = Tables::default();
+    let vendors = common.vendors.iter().map(|name| (name.clone(), Vec::new())).collect();
+    let mut tables = Tables { vendors, ..Tables::default() };
     for (category, rules) in read::<Rules<Marked>>("marked.toml") {
         for (id, rule) in rules {
             let (pattern, level, crc32) = match rule {

@@ -15,6 +15,7 @@ mod hit;
 mod locate;
 mod randomness;
 mod redact;
+mod sample;
 mod scanner;
 mod search;
 mod sieve;

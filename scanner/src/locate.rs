@@ -6,6 +6,20 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::sieve;
 
+/// The lines that git writes between a file's `diff --git` and its first hunk.
+const OTHER_HEADERS: &[&str] = &[
+    "index ",
+    "old mode ",
+    "new mode ",
+    "new file ",
+    "deleted file ",
+    "rename ",
+    "copy ",
+    "similarity ",
+    "dissimilarity ",
+    "Binary files ",
+];
+
 /// Whether `start`, the beginning of some input, holds the beginning of a unified diff.
 pub fn is_diff(start: &[u8]) -> bool {
     start.starts_with(b"diff --git ")
@@ -17,17 +31,17 @@ pub fn is_diff(start: &[u8]) -> bool {
 
 #[derive(Clone)]
 pub struct Locator {
-    input: Arc<str>,
     /// How many lines of the input have begun.
-    lines: u64,
+    pub lines: u64,
     in_line: bool,
     diff: Option<Diff>,
 }
 
-pub struct Place<'a> {
+/// A line of one of a diff's files.
+pub struct Change<'a> {
     pub path: &'a str,
     pub line: u64,
-    /// The line is a diff's context, or one that it removes.
+    /// The line is context, or is being removed.
     pub old: bool,
 }
 
@@ -47,8 +61,8 @@ struct Hunk {
 }
 
 impl Locator {
-    pub fn new(input: &str, is_diff: bool) -> Self {
-        Self { input: input.into(), lines: 0, in_line: false, diff: is_diff.then(Diff::default) }
+    pub fn new(is_diff: bool) -> Self {
+        Self { lines: 0, in_line: false, diff: is_diff.then(Diff::default) }
     }
 
     /// Passes over `bytes`, which end at the end of a line unless that line is very long.
@@ -70,15 +84,11 @@ impl Locator {
         self.in_line = last != b'\n';
     }
 
-    /// The line that the last byte passed over is in.
-    pub fn place(&self) -> Place<'_> {
-        match &self.diff {
-            Some(Diff { path: Some(path), line, .. }) => {
-                let (line, marker) = line.unwrap_or((1, b'+'));
-                Place { path, line: line.max(1), old: marker != b'+' }
-            }
-            _ => Place { path: &self.input, line: self.lines, old: false },
-        }
+    /// The line that the last byte passed over is in, unless that lies between a diff's files.
+    pub fn change(&self) -> Option<Change<'_>> {
+        let diff = self.diff.as_ref()?;
+        let (line, marker) = diff.line.unwrap_or((1, b'+'));
+        Some(Change { path: diff.path.as_ref()?, line: line.max(1), old: marker != b'+' })
     }
 }
 
@@ -117,7 +127,7 @@ impl Diff {
             if !name.starts_with(b"/dev/null") {
                 self.path = Some(file_name(name));
             }
-        } else if line.starts_with(b"commit ") || line.starts_with(b"From ") {
+        } else if !sieve::starts_with_any(line, OTHER_HEADERS) {
             self.path = None;
         }
         None

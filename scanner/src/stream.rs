@@ -13,6 +13,7 @@ use std::{
 use crate::{
     Error, Finding, Limit, Scanner,
     locate::{self, Locator},
+    sample,
     search::search,
     window::{Splitter, Window},
 };
@@ -66,7 +67,7 @@ impl Scanner {
         let has_markers =
             matches!(reading, Reading::Diff | Reading::Additions) || locate::is_diff(&first.bytes);
         let scan = Scan { scanner: self, name, reading, has_markers, found: AtomicUsize::new(0) };
-        let start = Locator::new(name, has_markers && reading != Reading::File);
+        let start = Locator::new(has_markers);
         if first.last {
             return scan.window(&first, start);
         }
@@ -129,22 +130,25 @@ impl Scan<'_> {
                 locator.advance(&own[passed..line_end]);
                 passed = line_end;
             }
-            let place = locator.place();
-            if place.path != path {
-                (path, redacted_path) = (place.path.into(), scanner.redact_text(place.path).into());
+            let change = locator.change();
+            let (file, line) = match &change {
+                Some(change) if self.reading != Reading::File => (change.path, change.line),
+                _ => (self.name, locator.lines),
+            };
+            if file != path {
+                (path, redacted_path) = (file.into(), scanner.redact_text(file).into());
             }
             let fingerprint = hit.fingerprint(&redacted_path);
-            let left_alone = self.reading == Reading::Additions
-                && place.old
+            let old = change.as_ref().is_some_and(|change| change.old)
                 && !adds_to(&window.bytes[hit.span.clone()]);
-            if !left_alone && !scanner.accepts(hit, &fingerprint) {
-                let (rule, path) = (hit.rule.into(), redacted_path.clone());
+            if !(scanner.accepts(hit, &fingerprint) || old && self.reading == Reading::Additions) {
+                let level = change.map_or(hit.level, |change| sample::level_in(change.path, hit));
                 findings.push(Finding {
-                    rule,
-                    path,
-                    line: place.line,
+                    rule: hit.rule.into(),
+                    path: redacted_path.clone(),
+                    line,
                     fingerprint,
-                    level: hit.level,
+                    level,
                 });
             }
         }

@@ -151,6 +151,8 @@ fn seam(text: &[u8], at: usize) -> Option<usize> {
     let prefix =
         usize::from(gap > 0 && matches!(rest.get(gap), Some(b'b' | b'r' | b'f' | b'u' | b'L')));
     match rest[gap + prefix..] {
+        // One bar is a choice between two literals; two are SQL's way to join them.
+        _ if rest[..gap].trim_ascii() == b"|" => None,
         [quote, next, ..] if is_quote(quote) && is_word(next) => Some(gap + prefix + 2),
         _ => None,
     }

@@ -51,10 +51,18 @@ fn is_text(byte: u8) -> bool {
 }
 
 /// Decodes unpadded base64 in the standard alphabet. A last character on its own is dropped.
-pub fn decode_base64(encoded: &[u8], decoded: &mut Vec<u8>) -> bool {
+fn decode_base64(encoded: &[u8], decoded: &mut Vec<u8>) -> bool {
     let whole = encoded.len() - usize::from(encoded.len() % 4 == 1);
     decoded.clear();
     BASE64.decode_vec(&encoded[..whole], decoded).is_ok()
+}
+
+/// What `encoded` says, if it is nothing but text in base64.
+pub fn plain_text(encoded: &[u8]) -> Option<Vec<u8>> {
+    let mut plain = Vec::new();
+    let unpadded = &encoded[..encoded.len() - sieve::trailing(encoded, |byte| byte == b'=')];
+    (decode_base64(unpadded, &mut plain) && plain.iter().all(|&byte| is_text(byte) && byte != 0))
+        .then_some(plain)
 }
 
 impl<'t> Runs<'t> {

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Level,
     catalogue::Rule,
+    decode::runs::plain_text,
     hit::{Evidence, Hit},
     randomness, sieve,
 };
@@ -56,8 +57,13 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
                 sieve::is_word(byte)
                     || matches!(byte, b'!' | b'@' | b'#' | b'%' | b'^' | b'*' | b'?')
             });
-            // Without quotes and without a digit, it is a variable.
-            rest[..length].iter().any(u8::is_ascii_digit).then_some(length)?
+            // Without quotes, what has no digit or goes on like an expression is a variable.
+            let ends = matches!(
+                rest[length..],
+                [] | [b'\r' | b'\n' | b';' | b'&' | b'<' | b'"' | b'\'', ..]
+                    | [b' ', b'#' | b'-' | b'\\', ..]
+            );
+            (ends && rest[..length].iter().any(u8::is_ascii_digit)).then_some(length)?
         }
         _ => return None,
     };
@@ -66,11 +72,12 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
         .then(|| judge(text, value))?
 }
 
-/// Whether `value` is called, indexed or interpolated, or is part of an address, as in `name@commit`.
+/// Whether `value` is called, indexed, interpolated or abridged, or is part of an address, as in
+/// `name@commit`.
 fn is_code(text: &[u8], value: &Range<usize>) -> bool {
     const STARTS: &[&str] =
         &["$", "//", "./", "../", "~/", "sha1-", "sha256-", "sha384-", "sha512-"];
-    matches!(text.get(value.end), Some(b'(' | b'[' | b'{'))
+    sieve::starts_with_any(&text[value.end..], &["(", "[", "{", "..."])
         || text[..value.start].ends_with(b"@")
         || sieve::starts_with_any(&text[value.clone()], STARTS)
 }
@@ -78,52 +85,94 @@ fn is_code(text: &[u8], value: &Range<usize>) -> bool {
 fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     let value = &text[span.clone()];
     let binding = Binding::of_value_at(text, span.start)?;
-    let hit = |rule, level, evidence| Some(Hit::new(rule, level, evidence, text, span.clone()));
-    match binding.role {
-        Role::Harmless => return None,
-        Role::Password if binding.assigned || value.len() >= sieve::LONG => {
-            let level = password::judge(value).filter(|_| !is_reference(value))?;
-            return hit(PASSWORD.id, level, Evidence::Name).map(Hit::guessable);
-        }
-        _ if !randomness::is_random(value) => return None,
-        _ => {}
+    let hit = |rule, level, evidence| Hit::new(rule, level, evidence, text, span.clone());
+    if binding.role == Role::Password && (binding.assigned || value.len() >= sieve::LONG) {
+        let level = password::judge(value).filter(|_| !is_reference(value))?;
+        let level = plain_text(value).map_or(Some(level), |plain| password::judge(&plain))?;
+        return Some(hit(PASSWORD.id, level, Evidence::Name).guessable());
     }
-
-    let nearby = Mentions::before(text, span.start);
-    let named_vendor =
-        !nearby.vendors.is_empty() && !Mentions::within(binding.name).vendors.is_empty();
-    let vendor_rule = nearby.vendors.iter().find_map(|vendor| vendor.rule_for(value));
-    let typed = || randomness::is_patterned(value);
-    let short = value.len() < sieve::LONG;
-    let commit = value.len() == 40 && is_digest(value);
-    let level = match binding.role {
-        Role::Identifier => named_vendor.then_some(Level::Advise)?,
-        Role::Unknown if short || commit || !(named_vendor || nearby.credential) || typed() => {
-            return None;
-        }
-        Role::Unknown if vendor_rule.is_some() => Level::Block,
-        Role::Unknown if !binding.assigned => return None,
-        Role::Unknown if named_vendor => Level::Block,
-        Role::Unknown => Level::Advise,
-        _ if vendor_rule.is_some() || (named_vendor && !short) => Level::Block,
-        Role::Key if short || typed() => return None,
-        Role::Key if nearby.vendors.is_empty() && (is_digest(value) || !binding.assigned) => {
-            Level::Advise
-        }
-        Role::Key if randomness::word_share(value) >= 15 && value.contains(&b'-') => Level::Advise,
-        _ if typed() || (short && !is_short_token(value)) => Level::Advise,
-        _ => Level::Block,
-    };
-    if is_reference(value) || randomness::is_placeholder(value) {
+    if binding.role == Role::Harmless || !randomness::is_random(value) {
         return None;
     }
-    let login = (binding.role != Role::Key).then(|| login::encoded_login(value)).flatten();
-    match (vendor_rule, binding.role, login) {
-        (Some(rule), ..) => hit(rule, level, Evidence::Vendor),
-        (None, _, Some(level)) => hit(login::BASIC.id, level?, Evidence::Name).map(Hit::guessable),
-        (None, Role::Scheme, _) => hit(AUTHORIZATION.id, level, Evidence::Name),
-        (None, ..) => hit(SECRET.id, level, Evidence::Name),
+    let nearby = Mentions::before(text, span.start);
+    let vendor_rule = nearby.vendors.iter().find_map(|vendor| vendor.rule_for(value));
+    let level = weigh(value, &binding, &nearby, vendor_rule.is_some())?;
+    if is_reference(value) || is_public_key(value) || randomness::is_placeholder(value) {
+        return None;
     }
+    Some(match (vendor_rule, plain_text(value)) {
+        (Some(rule), _) => hit(rule, level, Evidence::Vendor),
+        (None, Some(plain))
+            if plain.contains(&b':')
+                && !plain.starts_with(b"{")
+                && binding.role == Role::Secret =>
+        {
+            hit(login::BASIC.id, login::judge(&plain)?, Evidence::Name).guessable()
+        }
+        (None, Some(plain)) if randomness::word_share(&plain) >= 50 => return None,
+        _ if binding.role == Role::Scheme => hit(AUTHORIZATION.id, level, Evidence::Name),
+        _ => hit(SECRET.id, level, Evidence::Name),
+    })
+}
+
+/// How much the surroundings say against a random `value`. The less its name says, the more the
+/// value itself must look like a key.
+fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) -> Option<Level> {
+    let named_vendor =
+        !nearby.vendors.is_empty() && !Mentions::within(binding.name).vendors.is_empty();
+    if matches!(binding.role, Role::Unknown | Role::Identifier)
+        && !named_vendor
+        && !nearby.credential
+    {
+        return None;
+    }
+    let short = value.len() < sieve::LONG;
+    let typed = randomness::is_patterned(value);
+    let commit = value
+        .rsplit(|&byte| byte == b'/')
+        .next()
+        .is_some_and(|end| end.len() == 40 && is_digest(end));
+    let has_letters = value.iter().any(u8::is_ascii_alphabetic);
+    let plain_key = !short && !typed && has_letters && !has_words(value);
+    let blocks = match binding.role {
+        Role::Identifier => return (named_vendor && plain_key).then_some(Level::Advise),
+        Role::Unknown if !plain_key || commit => return None,
+        Role::Unknown if fits_vendor => true,
+        Role::Unknown => {
+            value.len() >= 20 && (named_vendor || (nearby.credential_at_hand && !binding.assigned))
+        }
+        _ if fits_vendor || (named_vendor && !short) => true,
+        Role::Key | Role::BareKey if !plain_key => return None,
+        Role::Key | Role::BareKey if !binding.assigned => {
+            !commit && (binding.role == Role::Key || nearby.credential)
+        }
+        Role::BareKey => {
+            !(is_digest(value) && binding.quoted) || nearby.credential || !nearby.vendors.is_empty()
+        }
+        // Most likely a status badge's token, which shows the badge and no more.
+        _ if short && binding.in_url => return None,
+        _ if short => !typed && is_short_token(value),
+        _ => !typed,
+    };
+    match blocks {
+        true => Some(Level::Block),
+        false => (binding.role != Role::Unknown && (!short || is_short_token(value)))
+            .then_some(Level::Advise),
+    }
+}
+
+/// Whether `value` is a name with a random part, as in `linux-node-3f9a…`.
+fn has_words(value: &[u8]) -> bool {
+    let mut pieces = value.split(|byte| b"-_/.".contains(byte));
+    pieces
+        .any(|piece| piece.len() >= 4 && !is_digest(piece) && randomness::word_share(piece) == 100)
+}
+
+/// How public keys begin in DER (RSA, the NIST curves, Ed25519), for SSH, and for age.
+fn is_public_key(value: &[u8]) -> bool {
+    let der = ["MIGfMA0G", "MIIBIjAN", "MIICIjAN", "MFkwEwYH", "MHYwEAYH", "MCowBQYD"];
+    sieve::starts_with_any(value, &der)
+        || sieve::starts_with_any(value, &["AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1"])
 }
 
 /// Hex, as in a hash, a test vector or a UUID.
@@ -135,7 +184,7 @@ fn is_short_token(value: &[u8]) -> bool {
     value.len() >= 10
         && value.iter().all(u8::is_ascii_alphanumeric)
         && value.iter().any(u8::is_ascii_digit)
-        && value.iter().any(u8::is_ascii_alphabetic)
+        && value.iter().filter(|byte| byte.is_ascii_alphabetic()).count() >= 2
 }
 
 /// Whether `value` is a path, a version or an expression, whatever random part it has.
@@ -150,7 +199,15 @@ fn is_reference(value: &[u8]) -> bool {
         && (pieces(b'.').next_back().is_some_and(is_extension)
             || pieces(b'.').take(2).all(is_number)
             || (pieces(b'.').any(|piece| is_readable(&piece)) && !pieces(b'.').any(is_key)));
+    // A constant such as `AES_256_GCM_SHA384`, a number with separators, or a time.
+    let constant = pieces(b'_').count() >= 3
+        && pieces(b'_').all(|piece| {
+            piece.len() <= 12 && !piece.iter().any(|&b| b.is_ascii_lowercase() && b != b'x')
+        });
+    let time = matches!(value, [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', ..]);
     dotted
+        || constant
+        || time
         || pieces(b'/').filter(is_readable).count() >= 2
         || sieve::contains_any(value, &["${", "{{", "://", "::"])
 }

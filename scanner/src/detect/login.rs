@@ -8,7 +8,7 @@ use super::password;
 use crate::{
     Level,
     catalogue::Rule,
-    decode::runs::{decode_base64, is_base64},
+    decode::runs::{is_base64, plain_text},
     hit::{Evidence, Hit},
     randomness, sieve,
 };
@@ -37,7 +37,6 @@ pub fn url(text: &[u8], at: usize) -> Option<Hit<'static>> {
     let (login, host) = authority.split_at(authority.iter().rposition(|&byte| byte == b'@')?);
     let (user, secret) = login.split_once_str(":").unwrap_or((b"", login));
     // A token may take the user's place, with a dummy password or none.
-    let is_token = |value: &[u8]| value.len() >= 20 && randomness::is_random(value);
     let span = match (is_token(user) && !is_token(secret), secret.len() < login.len()) {
         (true, _) => start..start + user.len(),
         (false, has_password) if has_password || is_token(secret) => {
@@ -62,21 +61,18 @@ fn is_real_host(host: &[u8]) -> bool {
 pub fn basic(text: &[u8], at: usize) -> Option<Hit<'static>> {
     let start = at + "asic ".len();
     let end = start + sieve::leading(sieve::after(text, start, LONGEST_LOGIN), is_base64);
-    encoded_login(&text[start..end])?.map(|level| hit(&BASIC, level, text, start..end))
+    Some(hit(&BASIC, judge(&plain_text(&text[start..end])?)?, text, start..end))
 }
 
-/// If `encoded` is `user:password` in base64, the verdict on that password.
-pub fn encoded_login(encoded: &[u8]) -> Option<Option<Level>> {
-    let mut login = Vec::new();
-    if !decode_base64(encoded.trim_end_with(|c| c == '='), &mut login)
-        || !login.iter().all(|byte| (b' '..=b'~').contains(byte))
-    {
-        return None;
-    }
+/// The verdict on a decoded `user:password`, in which a token may take the user's place.
+pub fn judge(login: &[u8]) -> Option<Level> {
     let (user, secret) = login.split_once_str(":")?;
     // Whoever encoded a password meant to use it, even a weak one.
-    let as_token = password::judge(user).filter(|&level| level == Level::Block && user.len() >= 16);
-    Some(password::judge(secret).map(|_| Level::Block).or(as_token))
+    (password::judge(secret).is_some() || is_token(user)).then_some(Level::Block)
+}
+
+fn is_token(value: &[u8]) -> bool {
+    value.len() >= 20 && password::judge(value) == Some(Level::Block)
 }
 
 /// `at` is the `password` of `machine HOST login USER password SECRET`.
@@ -116,7 +112,8 @@ pub fn command(text: &[u8], at: usize) -> Option<Hit<'static>> {
     let end = start + argument.len();
     match password::judge(secret) {
         Some(level) => Some(hit(&COMMAND, level, text, end - secret.len()..end)),
-        None => (user.len() >= 20 && password::judge(user)? == Level::Block)
-            .then(|| hit(&COMMAND, Level::Block, text, start..start + user.len())),
+        None => {
+            is_token(user).then(|| hit(&COMMAND, Level::Block, text, start..start + user.len()))
+        }
     }
 }

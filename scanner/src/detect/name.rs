@@ -1,12 +1,13 @@
 //! Reads leftwards from a value to the name that it is bound to, in whatever syntax.
 
-use crate::{catalogue::Vendor, sieve};
+use crate::{catalogue::Vendor, decode::runs::is_base64, randomness, sieve};
 
 /// How far before a value its name may start.
 const REACH: usize = 160;
 
 /// How far before a value a vendor's name or a word like "token" still says something about it.
 const NEARBY: usize = 100;
+const AT_HAND: usize = 32;
 
 /// What a name says about its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,8 +16,10 @@ pub enum Role {
     Password,
     /// The scheme of an authorization header.
     Scheme,
-    /// A key of unknown kind: it may as well index a map.
+    /// A key of some kind that is not known here, as in `acme_key`.
     Key,
+    /// Just `key`, which may as well index a map.
+    BareKey,
     /// An account's or application's public name.
     Identifier,
     /// A hash, a path, a public key and the like.
@@ -29,27 +32,44 @@ pub struct Binding<'t> {
     pub role: Role,
     /// False if only spaces stand between name and value, as in prose.
     pub assigned: bool,
+    /// The name is a string, as in JSON.
+    pub quoted: bool,
+    pub in_url: bool,
 }
 
 impl<'t> Binding<'t> {
+    /// `None` if the value does not stand on its own.
     pub fn of_value_at(text: &'t [u8], start: usize) -> Option<Self> {
         let mut lead = sieve::before(text, start, REACH);
+        lead.last().filter(|&&byte| is_gap(byte))?;
         let (mut assigned, mut skipped) = (false, false);
         for _ in 0..5 {
             let (rest, gap) = lead.split_at(lead.len() - sieve::trailing(lead, is_gap));
+            let run = &rest[rest.len() - sieve::trailing(rest, is_base64)..];
+            let is_data = run.len() >= 20 && randomness::word_share(run) < 30;
             let (rest, name) = rest.split_at(rest.len() - sieve::trailing(rest, is_name));
-            if name.is_empty() || !(skipped || binds(gap)) {
+            if name.is_empty() || is_data || !(skipped || binds(gap)) {
                 break;
             }
-            assigned |= gap.iter().any(|byte| b"=:>(,".contains(byte));
+            assigned |= gap.iter().any(|byte| b"=:>(|".contains(byte));
+            let quoted = gap.first().is_some_and(|&byte| sieve::is_quote(byte) || byte == b'\\');
             match role(name) {
-                Some(role) => return Some(Self { name, role, assigned }),
-                None => (lead, skipped) = (rest, name.len() >= 5),
+                Some(role) => {
+                    let assigned = assigned || (gap.contains(&b',') && role != Role::Unknown);
+                    let role = match rest {
+                        [.., b' '] if role == Role::BareKey => kind_of_key(&rest[..rest.len() - 1]),
+                        _ => role,
+                    };
+                    let in_url = rest.ends_with(b"?") || rest.ends_with(b"&");
+                    return Some(Self { name, role, assigned, quoted, in_url });
+                }
+                // A word such as `value` continues a binding from the line or element before.
+                None => {
+                    (lead, skipped) = (rest.strip_suffix(b"</").unwrap_or(rest), name.len() >= 5)
+                }
             }
-            // The slash of a closing tag.
-            lead = lead.strip_suffix(b"</").unwrap_or(lead);
         }
-        None
+        Some(Self { name: b"", role: Role::Unknown, assigned: false, quoted: false, in_url: false })
     }
 }
 
@@ -58,7 +78,7 @@ pub fn is_name(byte: u8) -> bool {
 }
 
 fn is_gap(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || sieve::is_quote(byte) || b"=:<>()[]{,\\|&?*!".contains(&byte)
+    byte.is_ascii_whitespace() || sieve::is_quote(byte) || b"=:<>()[]{,\\|&?*!+}".contains(&byte)
 }
 
 /// Whether `gap` joins a name to a value, and not one item or statement to the next.
@@ -67,7 +87,7 @@ fn binds(gap: &[u8]) -> bool {
     let continued =
         first_line.len() == gap.len() || first_line.iter().any(|byte| b"=:>(\\".contains(byte));
     let arguments = !gap.contains(&b',') || (sieve::is_quote(gap[0]) && !gap.contains(&b')'));
-    continued && arguments && !sieve::contains_any(gap, &["&&"])
+    continued && arguments && !sieve::contains_any(gap, &["&&", "}"])
 }
 
 /// The words of `camelCase`, `snake_case` or `HTTPHeader2`.
@@ -101,14 +121,27 @@ fn role(name: &[u8]) -> Option<Role> {
         Role::Key if qualifier.is_some_and(|word| word_role(word) == Role::Harmless) => {
             Role::Harmless
         }
+        Role::Key if qualifier.is_none() && head.len() <= "keys".len() => Role::BareKey,
         // The head may be a qualifier that follows, as in `TOKEN_GITHUB` or `SECRET_KEY_BASE`.
         Role::Unknown => match qualifier.map(word_role) {
+            _ if name.contains(&b'.') => Role::Unknown,
             Some(Role::Key) if qualifiers.iter().any(|word| is_secret_kind(word)) => Role::Secret,
-            Some(role @ (Role::Secret | Role::Password)) if !name.contains(&b'.') => role,
+            Some(role @ (Role::Secret | Role::Password)) => role,
             _ => Role::Unknown,
         },
         role => role,
     })
+}
+
+/// The role of "key" in prose that goes on from `lead`, as in "public key".
+fn kind_of_key(lead: &[u8]) -> Role {
+    let word = lead[lead.len() - sieve::trailing(lead, |byte| byte.is_ascii_alphabetic())..]
+        .to_ascii_lowercase();
+    match (is_harmless_kind(&word), is_secret_kind(&word)) {
+        (true, _) => Role::Harmless,
+        (_, true) => Role::Key,
+        _ => Role::BareKey,
+    }
 }
 
 fn word_role(word: &[u8]) -> Role {
@@ -122,7 +155,8 @@ fn word_role(word: &[u8]) -> Role {
         b"key" | b"keys" => Role::Key,
         b"id" | b"ids" | b"sid" | b"uid" | b"uuid" | b"guid" | b"clientid" | b"appid" | b"user"
         | b"username" | b"account" | b"tenant" => Role::Identifier,
-        b"hash" | b"hashed" | b"hashes" | b"sha" | b"md" | b"digest" | b"checksum" | b"sum"
+        b"hash" | b"h" | b"sig" | b"crt" | b"opaque" | b"cnonce" | b"response" | b"keyid"
+        | b"kid" | b"hashed" | b"hashes" | b"sha" | b"md" | b"digest" | b"checksum" | b"sum"
         | b"integrity" | b"etag" | b"fingerprint" | b"thumbprint" | b"commit" | b"rev"
         | b"revision" | b"ref" | b"version" | b"url" | b"uri" | b"href" | b"src" | b"path"
         | b"file" | b"filename" | b"dir" | b"name" | b"type" | b"nonce" | b"iv" | b"address"
@@ -136,8 +170,8 @@ fn word_role(word: &[u8]) -> Role {
         _ => match word.strip_suffix(b"key") {
             Some(kind) if is_secret_kind(kind) || kind.ends_with(b"api") => Role::Secret,
             Some(kind) if is_harmless_kind(kind) => Role::Harmless,
-            Some(_) => Role::Key,
-            None => Role::Unknown,
+            Some(kind) if kind.len() >= 4 => Role::Key,
+            _ => Role::Unknown,
         },
     }
 }
@@ -216,6 +250,12 @@ fn is_harmless_kind(word: &[u8]) -> bool {
             | b"verifying"
             | b"dedup"
             | b"lookup"
+            | b"form"
+            | b"authenticity"
+            | b"request"
+            | b"change"
+            | b"update"
+            | b"sequence"
     )
 }
 
@@ -267,7 +307,10 @@ fn is_filler(word: &[u8]) -> bool {
 pub struct Mentions {
     /// Nearest first.
     pub vendors: Vec<&'static Vendor>,
+    /// There is a word like "token".
     pub credential: bool,
+    /// It is one of the last few words, on the value's own line.
+    pub credential_at_hand: bool,
 }
 
 impl Mentions {
@@ -283,14 +326,16 @@ impl Mentions {
         // The letters between the digits of a hash spell short names by chance.
         let in_hash =
             |at: usize, part: &[u8]| part.len() < 4 && at > 0 && text[at - 1].is_ascii_digit();
-        for (_, part) in parts(text).filter(|&(at, part)| !in_hash(at, part)) {
+        for (at, part) in parts(text).filter(|&(at, part)| !in_hash(at, part)) {
             let start = letters.len();
             starts.push(start);
             letters.extend(part.iter().map(u8::to_ascii_lowercase));
-            mentions.credential |= matches!(
-                word_role(&letters[start..]),
-                Role::Secret | Role::Password | Role::Scheme | Role::Key
-            );
+            if matches!(word_role(&letters[start..]), Role::Secret | Role::Password | Role::Scheme)
+            {
+                let since = &text[at + part.len()..];
+                mentions.credential = true;
+                mentions.credential_at_hand = since.len() <= AT_HAND && !since.contains(&b'\n');
+            }
         }
         for &start in starts.iter().rev() {
             mentions.vendors.extend(Vendor::at_start_of(&letters[start..]).filter(|vendor| {
