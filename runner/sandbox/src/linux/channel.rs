@@ -109,3 +109,7 @@ pub fn ready(fds: &[(BorrowedFd, PollFlags)], timeout: Option<Duration>) -> io::
 pub fn readable(fd: impl AsFd, timeout: Option<Duration>) -> io::Result<bool> {
     Ok(ready(&[(fd.as_fd(), PollFlags::IN)], timeout)?[0])
 }
+
+pub fn hung_up(fd: impl AsFd) -> bool {
+    ready(&[(fd.as_fd(), PollFlags::HUP)], Some(Duration::ZERO)).is_ok_and(|events| events[0])
+}

@@ -11,7 +11,7 @@ use rustix::event::PollFlags;
 use rustix::fs::MemfdFlags;
 
 use super::Door;
-use super::channel::{Channel, readable, ready};
+use super::channel::{Channel, hung_up, readable, ready};
 use super::wire::{Reply, Request};
 use crate::error::Doing;
 use crate::{Bounded, Command, Error, Exit, Program};
@@ -192,7 +192,7 @@ fn drain(mut output: PipeReader, deliver: &mut dyn FnMut(&[u8])) -> io::Result<(
         deliver(&rest[..length]);
     }
     rustix::io::ioctl_fionbio(&output, false)?;
-    if !ready(&[(output.as_fd(), PollFlags::HUP)], Some(Duration::ZERO))?[0] {
+    if !hung_up(&output) {
         std::thread::Builder::new().spawn(move || io::copy(&mut output, &mut io::sink()))?;
     }
     Ok(())

@@ -51,6 +51,7 @@ impl Furnished {
         let Some(mut mounts) = self.mounts.clone() else { return self.setup.clone() };
         for (at, store) in &self.areas {
             mounts.put(at, store.source());
+            mounts.seal_beneath(at);
         }
         Setup { mounts: mounts.parents_first(), ..self.setup.clone() }
     }

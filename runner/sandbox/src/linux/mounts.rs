@@ -75,6 +75,15 @@ impl Mounts {
         self.0.retain(|at, _| !at.starts_with(folder));
     }
 
+    pub fn seal_beneath(&mut self, writable: &Path) {
+        for (_, source) in self.0.iter_mut().filter(|(at, _)| at.starts_with(writable)) {
+            match source {
+                Source::ReadOnly(host) if host.is_dir() => *source = Source::Sealed(host.clone()),
+                _ => {}
+            }
+        }
+    }
+
     pub fn parents_first(self) -> Vec<Mount> {
         self.0.into_iter().map(|(at, source)| Mount { at, source }).collect()
     }

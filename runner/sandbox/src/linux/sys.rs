@@ -238,3 +238,35 @@ pub fn pin_to_loopback(socket: BorrowedFd) -> Result<()> {
     }
     Ok(())
 }
+
+/// Sends any signal, zero and real-time ones too, to the process behind a descriptor.
+pub fn signal_by_descriptor(process: BorrowedFd, signal: i32) -> Result<()> {
+    // SAFETY: with no `siginfo`, the call reads no memory.
+    check(unsafe { libc::syscall(libc::SYS_pidfd_send_signal, process.as_raw_fd(), signal, 0, 0) })
+        .map(drop)
+}
+
+/// A System V memory segment that the kernel removes once this and its other users are gone.
+pub struct Segment {
+    pub id: i32,
+    attached_at: usize,
+}
+
+impl Segment {
+    pub fn create(size: usize, mode: i32) -> Result<Self> {
+        // SAFETY: the kernel picks the address, and nothing here reads or writes at it.
+        unsafe {
+            let id = check(libc::shmget(libc::IPC_PRIVATE, size, mode | 0o400))? as i32;
+            let attached_at = check(libc::shmat(id, null(), libc::SHM_RDONLY) as c_long);
+            libc::shmctl(id, libc::IPC_RMID, null_mut());
+            Ok(Self { id, attached_at: attached_at? as usize })
+        }
+    }
+}
+
+impl Drop for Segment {
+    fn drop(&mut self) {
+        // SAFETY: nothing refers to this mapping.
+        unsafe { libc::shmdt(self.attached_at as _) };
+    }
+}

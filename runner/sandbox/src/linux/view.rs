@@ -146,6 +146,9 @@ fn resolve(mut spec: Spec) -> Result<Spec, Error> {
                 "/, /proc and /dev cannot be opened; name a folder of files".into(),
             ));
         }
+        if !real.is_dir() && !real.is_file() {
+            return Err(refuse("it is neither a file nor a folder".into()));
+        }
         spec.readable.extend(std::path::absolute(&path).ok().filter(|named| *named != real));
         spec.readable.push(real);
     }

@@ -53,6 +53,9 @@ pub struct Mount {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     ReadOnly(PathBuf),
+    /// Read-only, and with its sockets and named pipes cut off from the host's. Beneath a writable
+    /// folder Landlock would allow those, and a read-only mount does not stop them.
+    Sealed(PathBuf),
     Writable(PathBuf),
     /// `lower` has the top layer first.
     Overlay {

@@ -13,10 +13,9 @@ use std::thread::Builder;
 
 use rustix::process::Pid;
 
-use super::filter;
 use super::landlock::{Grants, Role};
 use super::shared::Shared;
-use super::supervisor::{self, Supervisor};
+use super::supervisor::{Filter, Supervisor};
 use crate::linux::sys;
 
 type Order = (Command, Sender<io::Result<Pid>>);
@@ -27,10 +26,11 @@ impl Cell {
     pub fn start(shared: Arc<Shared>, writable: Vec<PathBuf>) -> io::Result<Self> {
         let (orders, inbox) = mpsc::channel();
         let (tell, confined) = mpsc::channel();
-        Builder::new().spawn(move || match confine(&shared, &writable, inbox) {
+        let filter = Filter::new(&shared.setup);
+        Builder::new().spawn(move || match confine(&shared, &writable, &filter, inbox) {
             Ok(listener) => {
                 let _ = tell.send(Ok(()));
-                Supervisor::new(shared, writable, listener).serve();
+                Supervisor::new(shared, writable, listener).serve(&filter);
             }
             Err(error) => drop(tell.send(Err(error))),
         })?;
@@ -44,10 +44,15 @@ impl Cell {
     }
 }
 
-fn confine(shared: &Shared, writable: &[PathBuf], orders: Receiver<Order>) -> io::Result<OwnedFd> {
+fn confine(
+    shared: &Shared,
+    writable: &[PathBuf],
+    filter: &Filter,
+    orders: Receiver<Order>,
+) -> io::Result<OwnedFd> {
     let grants = Grants::new(&shared.setup, writable);
     grants.enforce(Role::Supervisor).map_err(io::Error::other)?;
-    let program = filter::compile(supervisor::rules(&shared.setup));
+    let program = filter.compile();
     let (tell, filtered) = mpsc::channel();
     Builder::new().spawn(move || {
         let restricted = grants.enforce(Role::Command).map_err(io::Error::other);

@@ -124,7 +124,9 @@ impl Init {
             }
             if events[0] {
                 let Ok((SignalAll(signal), _)) = control.receive() else { break };
-                Signal::from_named_raw(signal).into_iter().for_each(signal_all);
+                if let Some(signal) = Signal::from_named_raw(signal) {
+                    processes::signal_all(signal, None);
+                }
             }
             if events[1] {
                 let Ok(client) = requests.accept() else { break };
@@ -137,7 +139,7 @@ impl Init {
             }
         }
         // The keeper is thorough about this, but it may have been killed.
-        signal_all(Signal::KILL);
+        processes::signal_all(Signal::KILL, None);
         Ok(())
     }
 
@@ -241,11 +243,6 @@ fn listen(shared: &Shared) -> io::Result<TcpListener> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     shared.own(listener.as_fd())?;
     Ok(listener)
-}
-
-fn signal_all(signal: Signal) {
-    let everyone: Vec<_> = processes::family().skip(1).collect();
-    everyone.into_iter().for_each(|pid| drop(rustix::process::kill_process(pid, signal)));
 }
 
 /// Root keeps none, but for what it takes to work on another user's checkout. Mounts and Landlock

@@ -145,11 +145,23 @@ fn memory(limit: u64) -> u64 {
         let rollup = Table::read(processes::folder(pid).join("smaps_rollup"));
         kibibytes(rollup, ["Pss_Anon", "Pss_Shmem", "SwapPss"]).or_else(|| rough(pid))
     };
-    let files = nameless(true);
+    let files = nameless(true) + segments();
     match 1024 * processes::family().filter_map(rough).sum::<u64>() + files {
         total if total <= limit => total,
         _ => 1024 * processes::family().filter_map(exact).sum::<u64>() + files,
     }
+}
+
+/// The size of System V memory that is ours: all in our own namespace, or what the supervisor made.
+fn segments() -> u64 {
+    const CREATOR: usize = 4;
+    const RESIDENT: usize = 14;
+    let init = std::process::id().into();
+    let size = |line: &str| {
+        let column = |index| line.split_whitespace().nth(index)?.parse::<u64>().ok();
+        column(RESIDENT).filter(|_| init == 1 || column(CREATOR) == Some(init))
+    };
+    std::fs::read_to_string("/proc/sysvipc/shm").unwrap_or_default().lines().filter_map(size).sum()
 }
 
 /// The size of open files that have no name: those that live in memory, or the others.

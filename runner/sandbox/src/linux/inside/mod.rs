@@ -4,7 +4,6 @@
 //! it kills whatever is left. The init builds the sandbox, starts commands and supervises them.
 
 mod cell;
-mod filter;
 mod init;
 mod keeper;
 mod landlock;

@@ -103,7 +103,8 @@ fn place(root: &Path, Mount { at, source }: &Mount, work: &Path) -> io::Result<(
             make_read_only(&target)
         }
         Source::Writable(host) => Ok(rustix::mount::mount_bind(host, &target)?),
-        Source::Overlay { lower, upper } => mount_overlay(&target, lower, upper, work),
+        Source::Overlay { lower, upper } => mount_overlay(&target, lower, Some(upper), work),
+        Source::Sealed(host) => mount_overlay(&target, std::slice::from_ref(host), None, work),
         Source::EmptyFolder => mount_empty(&target),
         // Read-only, because root without capabilities can still change what is in it.
         Source::Processes => {
@@ -132,14 +133,28 @@ fn mount_empty(target: &Path) -> io::Result<()> {
 }
 
 /// Names the layers by descriptor, as their paths may hold the options' own commas and colons.
-fn mount_overlay(target: &Path, lower: &[PathBuf], upper: &Path, work: &Path) -> io::Result<()> {
+fn mount_overlay(
+    target: &Path,
+    lower: &[PathBuf],
+    upper: Option<&Path>,
+    work: &Path,
+) -> io::Result<()> {
     fs::create_dir(work)?;
-    let folders = [upper, work].into_iter().chain(lower.iter().map(PathBuf::as_path));
-    let folders =
-        folders.map(|path| files::open_folder(CWD, path)).collect::<Result<Vec<_>, _>>()?;
-    let names: Vec<_> =
-        folders.iter().map(|fd| files::by_descriptor(fd).display().to_string()).collect();
-    let (upper, work, lower) = (&names[0], &names[1], names[2..].join(":"));
-    let options = format!("userxattr,volatile,upperdir={upper},workdir={work},lowerdir={lower}");
-    mount("overlay", target, MountFlags::NOSUID | MountFlags::NODEV, &CString::new(options)?)
+    let mut held = Vec::new();
+    let mut name = |folder: &Path| -> io::Result<String> {
+        Ok(files::by_descriptor(held.push_mut(files::open_folder(CWD, folder)?))
+            .display()
+            .to_string())
+    };
+    let lower = lower.iter().map(|layer| name(layer)).collect::<io::Result<Vec<_>>>()?.join(":");
+    let (layers, access) = match upper {
+        Some(upper) => (
+            format!(",volatile,upperdir={},workdir={}", name(upper)?, name(work)?),
+            MountFlags::empty(),
+        ),
+        // Without an upper layer there have to be two lower ones, and this one is empty.
+        None => (format!(":{}", name(work)?), MountFlags::RDONLY),
+    };
+    let options = CString::new(format!("userxattr,lowerdir={lower}{layers}"))?;
+    mount("overlay", target, access | MountFlags::NOSUID | MountFlags::NODEV, &options)
 }

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::process::{Pid, getpid};
+use rustix::process::{Pid, Signal, getpid};
 
 pub fn folder(pid: Pid) -> PathBuf {
     format!("/proc/{}", pid.as_raw_pid()).into()
 }
 
 fn parse(pid: &str) -> Option<Pid> {
-    Pid::from_raw(pid.parse().ok()?)
+    Pid::from_raw(pid.parse().ok().filter(|&pid| pid > 0)?)
 }
 
 pub fn children(parent: Pid) -> Vec<Pid> {
@@ -24,6 +24,14 @@ pub fn children(parent: Pid) -> Vec<Pid> {
 pub fn family() -> impl Iterator<Item = Pid> {
     let mut pending = vec![getpid()];
     std::iter::from_fn(move || pending.pop().inspect(|&pid| pending.extend(children(pid))))
+}
+
+pub fn signal_all(signal: Signal, spared: Option<Pid>) {
+    // They are listed first, because the children of one that dies move.
+    let targets: Vec<_> = family().skip(1).filter(|&pid| Some(pid) != spared).collect();
+    for pid in targets {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
 }
 
 /// A file of `Name: value` lines, such as `status`. It is empty if it could not be read.
@@ -50,4 +58,13 @@ impl Table {
     pub fn pid(&self, name: &str) -> Option<Pid> {
         parse(self.word(name)?)
     }
+}
+
+/// Whether a process or thread descends from this process. `None` if there is no such one.
+pub fn is_inside(pid: Pid) -> Option<bool> {
+    let status = Table::status(pid);
+    status.word("PPid")?;
+    let mut above =
+        std::iter::successors(status.pid("PPid"), |&pid| Table::status(pid).pid("PPid"));
+    Some(above.any(|ancestor| ancestor == getpid()))
 }

@@ -41,6 +41,12 @@ impl Refusals {
         Self(Mutex::new(State { control, reported: HashSet::new(), pending: Vec::new() }))
     }
 
+    /// Also tells the user at once.
+    pub fn raise(&self, caller: Pid, refusal: Refusal) {
+        self.report(std::slice::from_ref(&refusal));
+        self.note(caller, refusal);
+    }
+
     /// Holds a refusal back until its command fails: healthy programs try many things in vain.
     pub fn note(&self, caller: Pid, refusal: Refusal) {
         let Ok(session) = rustix::process::getsid(Some(caller)) else { return };

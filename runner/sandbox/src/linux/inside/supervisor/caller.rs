@@ -20,6 +20,9 @@ pub struct Call {
     pub arguments: [u64; 6],
 }
 
+/// Which arguments make up a path: the descriptor at which it starts, if any, and the string.
+pub type At = (Option<usize>, usize);
+
 /// A path as the caller gave it, and the folder at which it starts.
 pub struct Name {
     /// `None` for an absolute path.
@@ -64,6 +67,13 @@ impl Call {
         Err(Errno::NAMETOOLONG)
     }
 
+    /// `mode` without the bits of the caller's umask.
+    pub fn masked(&self, mode: u32) -> Mode {
+        let status = Table::status(self.caller);
+        let umask = status.word("Umask").and_then(|umask| u32::from_str_radix(umask, 8).ok());
+        Mode::from_raw_mode(mode & !umask.unwrap_or(0o077))
+    }
+
     /// The caller's open file, or for `AT_FDCWD` its working folder.
     pub fn descriptor(&self, fd: i32) -> Result<OwnedFd> {
         if fd == libc::AT_FDCWD {
@@ -76,15 +86,17 @@ impl Call {
         rustix::process::pidfd_getfd(process, fd, PidfdGetfdFlags::empty())
     }
 
-    /// The path in argument `path`, which starts at the descriptor in argument `folder`, if the
-    /// call has one.
-    pub fn name(&self, (folder, path): (Option<usize>, usize)) -> Result<Name> {
+    pub fn name(&self, (folder, path): At) -> Result<Name> {
         let folder = folder.map_or(libc::AT_FDCWD, |argument| self.int(argument));
         self.name_from(folder, self.string(path)?.into())
     }
 
     pub fn name_from(&self, folder: i32, path: PathBuf) -> Result<Name> {
         // Here these would name the supervisor's descriptors.
+        let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
+        if let Some(fd) = streams.iter().position(|stream| path == Path::new(stream)) {
+            return Ok(Name { start: Some(self.descriptor(fd as i32)?), path: PathBuf::new() });
+        }
         let own = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
         if let Some(mut rest) =
             own.iter().find_map(|own| path.strip_prefix(own).ok()).map(Path::iter)

@@ -4,60 +4,115 @@
 //! takes its own copy of the arguments, checks that, and makes the call itself. It lets a call go
 //! ahead only where the decision rests on registers alone, or where Landlock is the real guard.
 
+mod attributes;
 mod caller;
+mod filter;
+mod loans;
+mod messages;
+mod paths;
+mod ports;
 mod renames;
 mod rules;
+mod segments;
+mod signals;
+mod sockets;
+mod terminals;
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::Builder;
 
 use rustix::io::{Errno, Result};
 
-pub use rules::rules;
-
 use self::caller::Call;
-use super::shared::Shared;
+use self::filter::Action;
+pub use self::filter::Filter;
+use super::shared::{Place, Shared};
 use crate::linux::sys;
+
+type Handler = fn(&Supervisor, &Call) -> Result<Verdict>;
 
 pub struct Supervisor {
     shared: Arc<Shared>,
     writable: Vec<PathBuf>,
     listener: OwnedFd,
+    abstract_names: sockets::AbstractNames,
+    segments: segments::Segments,
+    terminals: terminals::Terminals,
 }
 
 enum Verdict {
     /// The kernel makes the call as it was asked.
     Proceed,
     Done(i64),
+    Opened {
+        file: OwnedFd,
+        close_on_exec: bool,
+    },
+}
+
+impl Verdict {
+    fn done((): ()) -> Self {
+        Self::Done(0)
+    }
+
+    fn opened(file: OwnedFd, flags: i32) -> Self {
+        Self::Opened { file, close_on_exec: flags & libc::O_CLOEXEC != 0 }
+    }
 }
 
 impl Supervisor {
-    pub fn new(shared: Arc<Shared>, writable: Vec<PathBuf>, listener: OwnedFd) -> Self {
-        Self { shared, writable, listener }
+    pub fn new(shared: Arc<Shared>, writable: Vec<PathBuf>, listener: OwnedFd) -> Arc<Self> {
+        let (abstract_names, segments, terminals) = Default::default();
+        Arc::new(Self { shared, writable, listener, abstract_names, segments, terminals })
     }
 
-    pub fn serve(self) {
+    /// Returns when the filter has no users left.
+    pub fn serve(self: Arc<Self>, filter: &Filter) {
         loop {
-            match sys::receive_call(self.listener.as_fd()) {
-                Ok(call) => {
-                    let call = Call::new(call);
-                    self.answer(&call, renames::lift(&self, &call));
-                }
-                Err(Errno::INTR | Errno::NOENT) => {}
+            let call = match sys::receive_call(self.listener.as_fd()) {
+                Ok(call) => Call::new(call),
+                Err(Errno::INTR | Errno::NOENT) if !self.is_deserted() => continue,
                 Err(_) => return,
+            };
+            let id = call.id;
+            match filter.action(&call) {
+                Action::Supervise(handle) => self.answer(id, handle(&self, &call)),
+                Action::SuperviseApart(handle) => {
+                    let this = Arc::clone(&self);
+                    if Builder::new().spawn(move || this.answer(id, handle(&this, &call))).is_err()
+                    {
+                        self.answer(id, Err(Errno::AGAIN));
+                    }
+                }
+                Action::Allow | Action::Answer(_) => self.answer(id, Err(Errno::NOSYS)),
             }
         }
     }
 
-    fn answer(&self, call: &Call, verdict: Result<Verdict>) {
+    fn is_deserted(&self) -> bool {
+        crate::linux::channel::hung_up(&self.listener)
+    }
+
+    fn answer(&self, id: u64, verdict: Result<Verdict>) {
+        let listener = self.listener.as_fd();
         let (val, error, flags) = match verdict {
             Ok(Verdict::Proceed) => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Ok(Verdict::Done(value)) => (value, 0, 0),
+            Ok(Verdict::Opened { file, close_on_exec }) => {
+                match sys::answer_with_descriptor(listener, id, file.as_fd(), close_on_exec) {
+                    Ok(()) => return,
+                    Err(errno) => (0, -errno.raw_os_error(), 0),
+                }
+            }
             Err(errno) => (0, -errno.raw_os_error(), 0),
         };
-        let answer = libc::seccomp_notif_resp { id: call.id, val, error, flags };
         // It fails only if the caller has died.
-        let _ = sys::answer_call(self.listener.as_fd(), answer);
+        let _ = sys::answer_call(listener, libc::seccomp_notif_resp { id, val, error, flags });
+    }
+
+    fn may_write(&self, path: &Path) -> bool {
+        self.shared.place(path, &self.writable) == Place::Writable
     }
 }

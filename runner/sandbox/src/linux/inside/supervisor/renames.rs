@@ -7,20 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use rustix::fs::{AtFlags, FileType, Mode, RenameFlags};
 use rustix::io::{Errno, Result};
 
-use super::caller::Call;
-use super::{Supervisor, Verdict};
+use super::Verdict;
+use super::caller::{At, Call};
 use crate::linux::files;
 
 const DEEPEST: usize = 256;
 
 /// The supervisor has the caller's Landlock rules, so it can rename no more than the caller can.
-pub fn lift(_: &Supervisor, call: &Call) -> Result<Verdict> {
-    let (from, to, flags) = match call.number {
-        libc::SYS_renameat2 => ((Some(0), 1), (Some(2), 3), call.int(4) as u32),
-        #[cfg(target_arch = "x86_64")]
-        libc::SYS_rename => ((None, 0), (None, 1), 0),
-        _ => ((Some(0), 1), (Some(2), 3), 0),
-    };
+pub fn rename(call: &Call, from: At, to: At, flags: i32) -> Result<Verdict> {
     let Ok(from) = call.name(from) else { return Ok(Verdict::Proceed) };
     let folder = from.split().and_then(|(parent, name)| {
         let found = rustix::fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
@@ -30,7 +24,7 @@ pub fn lift(_: &Supervisor, call: &Call) -> Result<Verdict> {
     let to = call.name(to)?;
     let Ok((new_parent, new_name)) = to.split() else { return Ok(Verdict::Proceed) };
 
-    let flags = RenameFlags::from_bits_retain(flags);
+    let flags = RenameFlags::from_bits_retain(flags as u32);
     let rename = || rustix::fs::renameat_with(&parent, name, &new_parent, new_name, flags);
     let device = |folder| rustix::fs::fstat(folder).map(|found| found.st_dev);
     match rename() {

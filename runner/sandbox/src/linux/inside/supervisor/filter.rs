@@ -6,6 +6,10 @@ use std::mem::offset_of;
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
 use libc::{seccomp_data, sock_filter};
 
+use super::caller::Call;
+use super::{Handler, rules};
+use crate::linux::wire::Setup;
+
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: u32 = 0xc000_003e;
 #[cfg(target_arch = "aarch64")]
@@ -20,10 +24,14 @@ pub enum Action {
     Allow,
     /// Fails with this error number, or with zero succeeds, and does nothing.
     Answer(i32),
-    Supervise,
+    Supervise(Handler),
+    /// On a thread of its own, since the call can block.
+    SuperviseApart(Handler),
 }
 
 /// The first rule that matches decides. A call that none matches is allowed.
+pub struct Filter(Vec<Rule>);
+
 #[derive(Clone, Debug)]
 pub struct Rule {
     call: c_long,
@@ -60,33 +68,47 @@ impl Rule {
     }
 }
 
-pub fn compile(rules: Vec<Rule>) -> Vec<sock_filter> {
-    let load_call = load(offset_of!(seccomp_data, nr));
-    let mut program = vec![
-        load(offset_of!(seccomp_data, arch)),
-        jump(BPF_JEQ, ARCHITECTURE, 1, 0),
-        end(Action::Answer(libc::ENOSYS)),
-        load_call,
-        jump(BPF_JGT, NEWEST_CALL, 0, 1),
-        end(Action::Answer(libc::ENOSYS)),
-    ];
-    for Rule { call, tests, action } in rules {
-        // A test takes three instructions, and the last two follow them all.
-        let to_the_end = |done: usize| 3 * (tests.len() - done) + 1;
-        let reloads = usize::from(!tests.is_empty());
-        program.push(jump(BPF_JEQ, call as u32, 0, to_the_end(0) + reloads));
-        for (index, test) in tests.iter().enumerate() {
-            let fail = to_the_end(index + 1);
-            let (if_equal, otherwise) = if test.equal { (0, fail) } else { (fail, 0) };
-            program.push(load(offset_of!(seccomp_data, args) + 8 * test.argument));
-            program.push(statement(BPF_ALU | BPF_AND, test.mask));
-            program.push(jump(BPF_JEQ, test.value, if_equal, otherwise));
-        }
-        program.push(end(action));
-        program.extend(std::iter::repeat_n(load_call, reloads));
+impl Filter {
+    pub fn new(setup: &Setup) -> Self {
+        Self(rules::for_sandbox(setup))
     }
-    program.push(end(Action::Allow));
-    program
+
+    pub(super) fn action(&self, call: &Call) -> Action {
+        let passes = |test: &Test| {
+            (call.arguments[test.argument] as u32 & test.mask == test.value) == test.equal
+        };
+        let matches = |rule: &&Rule| rule.call == call.number && rule.tests.iter().all(passes);
+        self.0.iter().find(matches).map_or(Action::Allow, |rule| rule.action)
+    }
+
+    pub fn compile(&self) -> Vec<sock_filter> {
+        let load_call = load(offset_of!(seccomp_data, nr));
+        let mut program = vec![
+            load(offset_of!(seccomp_data, arch)),
+            jump(BPF_JEQ, ARCHITECTURE, 1, 0),
+            end(Action::Answer(libc::ENOSYS)),
+            load_call,
+            jump(BPF_JGT, NEWEST_CALL, 0, 1),
+            end(Action::Answer(libc::ENOSYS)),
+        ];
+        for Rule { call, tests, action } in &self.0 {
+            // A test takes three instructions, and the last two follow them all.
+            let to_the_end = |done: usize| 3 * (tests.len() - done) + 1;
+            let reloads = usize::from(!tests.is_empty());
+            program.push(jump(BPF_JEQ, *call as u32, 0, to_the_end(0) + reloads));
+            for (index, test) in tests.iter().enumerate() {
+                let fail = to_the_end(index + 1);
+                let (if_equal, otherwise) = if test.equal { (0, fail) } else { (fail, 0) };
+                program.push(load(offset_of!(seccomp_data, args) + 8 * test.argument));
+                program.push(statement(BPF_ALU | BPF_AND, test.mask));
+                program.push(jump(BPF_JEQ, test.value, if_equal, otherwise));
+            }
+            program.push(end(*action));
+            program.extend(std::iter::repeat_n(load_call, reloads));
+        }
+        program.push(end(Action::Allow));
+        program
+    }
 }
 
 fn statement(code: u32, k: u32) -> sock_filter {
@@ -105,7 +127,7 @@ fn end(action: Action) -> sock_filter {
     let verdict = match action {
         Action::Allow => libc::SECCOMP_RET_ALLOW,
         Action::Answer(errno) => libc::SECCOMP_RET_ERRNO | errno as u32,
-        Action::Supervise => libc::SECCOMP_RET_USER_NOTIF,
+        Action::Supervise(_) | Action::SuperviseApart(_) => libc::SECCOMP_RET_USER_NOTIF,
     };
     statement(BPF_RET, verdict)
 }

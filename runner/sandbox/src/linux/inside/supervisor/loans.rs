@@ -1,0 +1,76 @@
+//! Copy-on-write for the large folders that the `basic` tier links to in place of copying.
+//!
+//! Landlock keeps the originals read-only. Just before a call would change something behind such
+//! a link, the link is replaced: by a copy of the file, or by a folder of further links.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, RenameFlags};
+
+use super::Supervisor;
+use super::caller::Name;
+use crate::linux::files;
+
+/// The kernel's own limit.
+const MOST_LINKS: usize = 40;
+
+impl Supervisor {
+    pub(super) fn is_lent(&self, path: &Path) -> bool {
+        self.shared.setup.lenders.iter().any(|lender| path.starts_with(lender))
+    }
+
+    /// Replaces the lent links on the way to `name`, and with `itself` also one at its end.
+    /// If that fails, Landlock refuses the call.
+    pub(super) fn reclaim(&self, name: &Name, itself: bool) {
+        if self.shared.setup.lenders.is_empty() || !name.crosses_a_link() {
+            return;
+        }
+        let Ok(path) = name.absolute() else { return };
+        let mut rest: Vec<OsString> = path.iter().rev().map(Into::into).collect();
+        let (mut reached, mut links) = (PathBuf::new(), 0);
+        while let Some(part) = rest.pop().filter(|_| links < MOST_LINKS) {
+            if part == ".." {
+                reached.pop();
+                continue;
+            }
+            reached.push(part);
+            let Ok(target) = reached.read_link() else { continue };
+            if rest.is_empty() && !itself {
+                return;
+            }
+            if !(self.is_lent(&target)
+                && self.may_write(&reached)
+                && replace(&reached, &target).is_ok())
+            {
+                links += 1;
+                reached.pop();
+                rest.extend(target.iter().rev().map(Into::into));
+            }
+        }
+    }
+}
+
+/// Other processes see either the link or the whole of what replaces it.
+fn replace(link: &Path, original: &Path) -> io::Result<()> {
+    let new = link.with_file_name(format!(".patchlock-{}", rustix::thread::gettid().as_raw_pid()));
+    let make = || {
+        if !original.is_dir() {
+            return files::copy(original, &new).map(drop);
+        }
+        fs::create_dir(&new)?;
+        original.read_dir()?.try_for_each(|entry| {
+            let entry = entry?;
+            symlink(
+                entry.path().read_link().unwrap_or_else(|_| entry.path()),
+                new.join(entry.file_name()),
+            )
+        })
+    };
+    let swap = || Ok(rustix::fs::renameat_with(CWD, &new, CWD, link, RenameFlags::EXCHANGE)?);
+    let replaced = make().and_then(|()| swap());
+    files::remove(&new).and(replaced)
+}

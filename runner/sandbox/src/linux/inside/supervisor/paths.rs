@@ -1,0 +1,126 @@
+//! Calls that open, make and remove files in the `basic` tier. Landlock guards these; the
+//! supervisor only prepares for them, redirects `/dev/shm`, and notes what will be refused.
+
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use rustix::io::{Errno, Result};
+
+use super::caller::{At, Call, Name, real_path};
+use super::{Supervisor, Verdict};
+use crate::linux::inside::refusals::Refusal;
+
+pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
+
+impl Supervisor {
+    pub(super) fn open(&self, call: &Call, at: At, flags: i32, mode: u32) -> Result<Verdict> {
+        let Ok(name) = call.name(at) else { return Ok(Verdict::Proceed) };
+        if let Some(path) = self.in_shared_memory(&name) {
+            let mode = if flags & libc::O_CREAT == 0 { Mode::empty() } else { call.masked(mode) };
+            // A named pipe put there must not hold the supervisor up.
+            let how = OFlags::from_bits_retain(flags as u32) | OFlags::NONBLOCK | OFlags::NOFOLLOW;
+            return rustix::fs::open(path, how | OFlags::CLOEXEC, mode)
+                .map(|file| Verdict::opened(file, flags));
+        }
+        if let Some(terminal) = self.terminals.open(&name, flags) {
+            return terminal.map(|file| Verdict::opened(file, flags));
+        }
+        if flags & (WRITING | libc::O_PATH) != 0 {
+            self.reclaim(&name, true);
+        }
+        if flags & WRITING != 0 {
+            self.note_if_refused(call, &name.path);
+        }
+        Ok(Verdict::Proceed)
+    }
+
+    pub(super) fn open_with_structure(&self, call: &Call) -> Result<Verdict> {
+        let Ok(how) = call.words(call.arguments[2], 2) else { return Ok(Verdict::Proceed) };
+        self.open(call, (Some(0), 1), how[0] as i32, how[1] as u32)
+    }
+
+    /// For a call that works on a folder's entry, or with `itself` on what that leads to.
+    pub(super) fn change(&self, call: &Call, at: At, itself: bool) -> Result<Verdict> {
+        if let Ok(name) = call.name(at) {
+            self.reclaim(&name, itself);
+        }
+        Ok(Verdict::Proceed)
+    }
+
+    /// `mkdir -p` goes on into a folder that exists, so a lent one is reclaimed too.
+    pub(super) fn make_folder(&self, call: &Call, at: At) -> Result<Verdict> {
+        if let Ok(name) = call.name(at) {
+            self.reclaim(&name, true);
+            if name.path.is_absolute() && !name.path.exists() {
+                self.note_if_refused(call, &name.path);
+            }
+        }
+        Ok(Verdict::Proceed)
+    }
+
+    pub(super) fn unlink(&self, call: &Call, at: At, flags: i32) -> Result<Verdict> {
+        let Ok(name) = call.name(at) else { return Ok(Verdict::Proceed) };
+        if let Some(path) = self.in_shared_memory(&name) {
+            return rustix::fs::unlink(path).map(Verdict::done);
+        }
+        self.reclaim(&name, flags & libc::AT_REMOVEDIR != 0);
+        Ok(Verdict::Proceed)
+    }
+
+    pub(super) fn link(&self, call: &Call, from: At, to: At) -> Result<Verdict> {
+        let in_shared_memory = |at| self.in_shared_memory(&call.name(at).ok()?);
+        if let Some((from, to)) = in_shared_memory(from).zip(in_shared_memory(to)) {
+            return rustix::fs::linkat(CWD, from, CWD, to, AtFlags::empty()).map(Verdict::done);
+        }
+        self.rename(call, from, to)
+    }
+
+    pub(super) fn rename(&self, call: &Call, from: At, to: At) -> Result<Verdict> {
+        self.change(call, from, true)?;
+        self.change(call, to, false)
+    }
+
+    /// `access` knows nothing of Landlock, and installers go by it to pick a folder.
+    pub(super) fn check_write_access(&self, call: &Call, at: At) -> Result<Verdict> {
+        let path = call.name(at).and_then(|name| real_path(&name.open(OFlags::empty())?));
+        let is_refused = |path: PathBuf| {
+            path.is_absolute()
+                && !path.starts_with("/dev")
+                && !self.is_lent(&path)
+                && !self.may_write(&path)
+        };
+        if path.is_ok_and(is_refused) { Err(Errno::ACCESS) } else { Ok(Verdict::Proceed) }
+    }
+
+    pub(super) fn advice_on_writing(&self, path: &Path) -> &'static str {
+        let setup = &self.shared.setup;
+        if path.starts_with(&setup.view) {
+            "the view is read-only in this mode; use $TMPDIR, or --mode fix"
+        } else if self.is_lent(path) {
+            "that is the read-only original; use the same path within the view"
+        } else if path.starts_with("/tmp") {
+            "in the basic tier /tmp is the host's; use $TMPDIR or mktemp"
+        } else {
+            "only the view, $HOME and $TMPDIR can be changed"
+        }
+    }
+
+    fn note_if_refused(&self, call: &Call, path: &Path) {
+        let is_routine = path.starts_with("/dev")
+            || path.starts_with("/proc")
+            || path.iter().any(|part| part == "__pycache__");
+        if path.is_absolute() && !is_routine && !self.may_write(path) {
+            let what = format!("to write {}", path.display());
+            self.shared
+                .refusals
+                .note(call.caller, Refusal::new(what, self.advice_on_writing(path)));
+        }
+    }
+
+    /// The host's `/dev/shm` holds other programs' memory, so the sandbox has a folder for it.
+    fn in_shared_memory(&self, name: &Name) -> Option<PathBuf> {
+        let file =
+            name.path.file_name().filter(|_| name.path.parent() == Some("/dev/shm".as_ref()));
+        Some(self.shared.setup.shared_memory.join(file?))
+    }
+}
