@@ -8,6 +8,7 @@ use std::{
 use patchlock_evidence::{
     Bundle, Damage, Digest, Fault, PublicKey, Standing, Trust, Verified, text::count, verify,
 };
+use patchlock_launcher::Settings;
 use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Outcome, Printable};
 use patchlock_scanner::{Options, Scanner};
@@ -69,11 +70,15 @@ pub fn verified(
     repo: Option<&Base>,
 ) -> Result<(Bundle, Verified), Failure> {
     let bundle = read_bundle(folder)?;
+    let settings = repo.map(Settings::from_base).transpose()?.unwrap_or_default();
     let named = args.keys.iter().map(|&key| (key, Standing::Named));
-    let trust = named.fold(Trust::this_machine(), |it, (key, why)| it.key(key, why));
+    let configured = settings.trust.iter().map(|key| (key.value, Standing::Configured));
+    let trust =
+        named.chain(configured).fold(Trust::this_machine(), |it, (key, why)| it.key(key, why));
     let trust = args.digest.into_iter().fold(trust, Trust::pin);
 
-    let scanner = Scanner::new(Options::default());
+    let (rules, accepted) = (settings.secret_rules, settings.accept_secret);
+    let scanner = Scanner::new(Options { rules, accepted, ..Options::default() });
     let verified = verify(&bundle, &trust, &scanner.map_err(Failure::usage)?, repo);
     Ok((bundle, verified.map_err(refusal)?))
 }

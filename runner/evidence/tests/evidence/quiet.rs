@@ -67,6 +67,7 @@ fn a_mention_in_a_string_a_comment_or_a_document() {
     quiet_addition(GO, "var a = `t.Skip() //nolint`");
     quiet_addition(JAVA, "/** Not {@code @Disabled} or @SuppressWarnings. */");
     quiet_addition(("README.md", ""), "Use `#[ignore]`, `it.only(` or `# noqa`.");
+    quiet(&[("src/db.py", "def test_connection():\n    pass\n")], &[]);
     quiet_addition(("src/fit.js", ""), "items.skip(2); model.fit('x', y); query.only('id');");
 }
 

@@ -32,6 +32,10 @@ pub fn find(changes: &[Change]) -> Vec<Risk> {
     let successors = tests.gained.iter().rev().map(|(source, fact)| Shape::of(source, fact.data));
     let mut successors: Vec<_> = successors.collect();
     for (source, Fact { data: test, line, .. }) in tests.lost {
+        // Ordinary code has functions such as `test_connection`.
+        if !is_collected(source) && !is_test_path(source.path.as_ref()) {
+            continue;
+        }
         let shape = Shape::of(source, test);
         let mut candidates = successors.iter().enumerate().rev().take(MAX_CANDIDATES);
         if let Some((renamed, _)) = candidates.find(|(_, successor)| successor.succeeds(&shape)) {
