@@ -15,7 +15,8 @@ fn works(job: &Job, script: &str) {
     let script = format!("set -e\n{script}\necho finished");
     job.inside(&script).run().exits(0);
     assert!(job.printed_inside().trim_end().ends_with("finished"));
-    job.shell(&script).run().exits(0);
+    // Through a pipe of the user's own, which /dev/stderr can open.
+    job.shell(&format!("({script}) 2>&1 | cat")).run().says("finished\n");
 }
 
 fn own_servers_are_reached(job: Job) {
@@ -52,7 +53,8 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert pool.map(abs, [-1, -2]) == [1, 2]
 made = shared_memory.SharedMemory(create=True, size=8)
 made.buf[0] = 7
-assert shared_memory.SharedMemory(made.name).buf[0] == 7
+opened = shared_memory.SharedMemory(made.name)
+assert opened.buf[0] == 7
 made.unlink()
 
 master, slave = pty.openpty()
