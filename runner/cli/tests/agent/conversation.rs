@@ -107,11 +107,11 @@ fn a_filling_context_is_summarised_and_the_work_goes_on() {
     let turns = [
         Turn::shell("seq 10000 12000"),
         Turn::shell("seq 20000 22000"),
-        Turn::shell("echo latest").usage(39_000, 10),
+        Turn::shell("echo latest").usage(10_000, 10),
         Turn::say("Notes: two lists were seen."),
         write("a", "done"),
     ];
-    let played = Scene::new(&repo, turns).args(&["--context-tokens=40000"]).exits(0);
+    let played = Scene::new(&repo, turns).args(&["--context-tokens=16000"]).exits(0);
     let summarised = played.requests[3].to_string();
     has(&summarised, "Do the task.");
     has(&summarised, "seq 10000 12000");
