@@ -17,7 +17,9 @@ use reqwest::{
 use rmcp::{
     RoleClient,
     model::{ProtocolVersion, Tool},
-    service::{ClientLifecycleMode, RunningService, serve_client_with_lifecycle},
+    service::{
+        ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
+    },
     transport::{
         IntoTransport, StreamableHttpClientTransport,
         streamable_http_client::StreamableHttpClientTransportConfig,
@@ -125,7 +127,11 @@ async fn greet<E: Error + Send + Sync + 'static, A>(
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
     let greeting = async {
-        let service = serve_client_with_lifecycle((), transport, lifecycle).await?;
+        let service = match serve_client_with_lifecycle((), transport, lifecycle).await {
+            // The newer greeting fails on every older server, so the second fault is the cause.
+            Err(ClientInitializeError::LegacyFallbackFailed { fallback, .. }) => Err(*fallback),
+            greeted => greeted,
+        }?;
         let tools = service.list_all_tools_with_max_pages(MAX_LIST_PAGES).await?.items;
         Ok((service, tools))
     };
