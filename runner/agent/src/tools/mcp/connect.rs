@@ -28,7 +28,10 @@ use rmcp::{
 use tokio::{io::AsyncReadExt, net::unix::pipe, time::timeout};
 use url::{Host, Url};
 
-use crate::tools::{web::FilteredClient, workspace::Workspace};
+use crate::tools::{
+    web::{FilteredClient, explain},
+    workspace::Workspace,
+};
 
 /// Long enough for `npx` or `uvx` to download a server.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -102,6 +105,8 @@ impl Session {
     ) -> Result<(Self, Vec<Tool>), Box<dyn Error + Send + Sync>> {
         // A redirect would carry the headers to another address.
         let builder = reqwest::Client::builder().redirect(redirect::Policy::none());
+        // The proxy serves one plain request on a connection, whatever the server's reply says.
+        let builder = builder.pool_max_idle_per_host(0);
         let client = FilteredClient::new(rules_for(url)?, builder, &workspace.reporter)?;
         let config = StreamableHttpClientTransportConfig::with_uri(url);
         let config = config.custom_headers(parse_headers(headers)?);
@@ -127,16 +132,22 @@ async fn greet<E: Error + Send + Sync + 'static, A>(
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
     let greeting = async {
-        let service = match serve_client_with_lifecycle((), transport, lifecycle).await {
-            // The newer greeting fails on every older server, so the second fault is the cause.
-            Err(ClientInitializeError::LegacyFallbackFailed { fallback, .. }) => Err(*fallback),
-            greeted => greeted,
-        }?;
+        let greeted = serve_client_with_lifecycle((), transport, lifecycle).await;
+        let service = greeted.map_err(cause)?;
         let tools = service.list_all_tools_with_max_pages(MAX_LIST_PAGES).await?.items;
         Ok((service, tools))
     };
     let late = || format!("it gave no answer in {} s", START_TIMEOUT.as_secs());
     timeout(START_TIMEOUT, greeting).await.map_err(|_| late())?
+}
+
+fn cause(error: ClientInitializeError) -> String {
+    match error {
+        // The newer greeting fails on every older server, so the second fault is the one to show.
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => cause(*fallback),
+        ClientInitializeError::TransportError { error, .. } => explain(&*error.error),
+        other => other.to_string(),
+    }
 }
 
 /// Keeps the start of the log, and reads on so that the server never blocks on it.
