@@ -8,6 +8,8 @@ const SYSTEM: &str = include_str!("../prompts/system.md");
 const SUMMARY: &str = include_str!("../prompts/summary.md");
 /// Low, so that the estimate of what the provider has not counted yet errs on the large side.
 const BYTES_PER_TOKEN: usize = 3;
+/// In less, the prompt and the tools leave no room to work.
+const SMALLEST_WINDOW: usize = 3000;
 
 /// The most bytes of one tool result: a sixth of a small window.
 pub fn result_limit(window: usize) -> usize {
@@ -17,6 +19,8 @@ pub fn result_limit(window: usize) -> usize {
 pub struct History {
     conversation: Conversation,
     task: String,
+    /// What was wrong with the last attempt. Like the task, it survives compaction word for word.
+    feedback: Option<String>,
     reporter: Reporter,
     window: usize,
     /// Tokens: the provider's last count, and an estimate of what was added since.
@@ -28,7 +32,7 @@ pub struct History {
 impl History {
     pub fn new(task: String, window: usize, reporter: Reporter) -> Self {
         let conversation = Conversation::new(String::new(), Vec::new());
-        Self { conversation, task, reporter, window, filled: 0, work: 0 }
+        Self { conversation, task, feedback: None, reporter, window, filled: 0, work: 0 }
     }
 
     /// The first call fixes the tools for the whole run, so that providers' caches keep hitting.
@@ -36,6 +40,11 @@ impl History {
         if self.conversation.turns().len() == 0 {
             self.restart(tools, self.task.clone());
         }
+    }
+
+    pub fn give_feedback(&mut self, feedback: String) {
+        self.push(Turn::User(feedback.clone()));
+        self.feedback = Some(feedback);
     }
 
     pub fn push(&mut self, turn: Turn) {
@@ -62,7 +71,7 @@ impl History {
         match gateway.complete(&self.conversation).await {
             Err(Error::ContextOverflow(_)) if self.work > 0 => {
                 // The window is smaller than we were told.
-                self.window = self.window.min(self.filled / 4 * 3);
+                self.window = self.window.min(SMALLEST_WINDOW.max(self.filled / 4 * 3));
                 self.compact(gateway).await?;
                 gateway.complete(&self.conversation).await
             }
@@ -87,12 +96,16 @@ impl History {
         let log = self.log(usize::MAX, room / 2);
         request.push(Turn::User(format!("{}\n\n# Log\n{log}", self.task)));
         let notes = gateway.complete(&request).await?.text;
-        let opening = format!(
+        let mut opening = format!(
             "{}\n\n# Your notes on the work so far\n{}\n\n# Your last steps\n{}",
             self.task,
-            self.reporter.excerpt(notes, room / 4),
+            self.reporter.excerpt(notes, room / 6),
             self.log(2, (room / 4).min(2 * result_limit(self.window))),
         );
+        if let Some(feedback) = &self.feedback {
+            let feedback = self.reporter.excerpt(feedback, room / 8);
+            opening += &format!("\n\n# The feedback that you are working on\n{feedback}");
+        }
         self.restart(self.conversation.tools().to_vec(), opening);
         Ok(())
     }

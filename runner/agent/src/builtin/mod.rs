@@ -53,7 +53,7 @@ impl Builtin {
 
     pub async fn work(&mut self, feedback: Option<String>) -> Result<String, Failure> {
         if let Some(feedback) = feedback {
-            self.history.push(Turn::User(feedback));
+            self.history.give_feedback(feedback);
         }
         let mut repetition = Repetition::default();
         loop {

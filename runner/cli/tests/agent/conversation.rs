@@ -133,6 +133,30 @@ fn an_overflow_that_the_provider_reports_is_summarised_too() {
 }
 
 #[test]
+fn feedback_survives_compaction_outside_the_markers() {
+    let repo = Repo::with(&[("a", "")]);
+    let first = [write("a", "wrong"), Turn::say("First.")];
+    let second = [Turn::context_overflow(), Turn::say("Notes."), write("a", "right")];
+    let scene = Scene::new(&repo, first.into_iter().chain(second));
+    let played = scene.args(&["--check=grep -q right a"]).exits(0);
+    has(played.said_by("user")[0].rsplit("</untrusted-").next().unwrap(), "was not accepted");
+}
+
+#[test]
+fn a_prompt_gives_a_patch_over_each_protocol() {
+    let repo = Repo::with(&[("a", "old\n")]);
+    for protocol in ["responses", "chat", "messages"] {
+        let turns = [
+            Turn::say("Looking.").and(read("a")).and(Turn::call_raw("read", "{\"path\": ")),
+            Turn::say("Half a").at_output_cap(),
+            edit("a", "old", protocol),
+        ];
+        Scene::new(&repo, turns).protocol(protocol).exits(0);
+        has(&repo.patch().unwrap(), &format!("+{protocol}"));
+    }
+}
+
+#[test]
 fn exec_ends_with_its_input_and_quotes_none_of_it() {
     let repo = Repo::with(&[]);
     let exec = |input: &str| patchlock!(repo.home()).arg("exec").run_with_input(input);

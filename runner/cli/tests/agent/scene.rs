@@ -12,11 +12,12 @@ pub struct Scene<'a> {
     repo: &'a Repo,
     model: ScriptedModel,
     command: Command,
+    protocol: &'a str,
 }
 
 pub struct Played {
     pub finished: Finished,
-    /// The body of each request, in the Chat Completions protocol.
+    /// The body of each request. The methods below read Chat Completions only.
     pub requests: Vec<Value>,
 }
 
@@ -27,9 +28,13 @@ impl<'a> Scene<'a> {
         let model = ScriptedModel::start(script).unwrap();
         let mut command = patchlock!(repo.home());
         command.current_dir(repo.path()).env("PATCHLOCK_API_KEY", KEY);
-        command.args(["run", "Do the task.", "--protocol=chat", "--price=0.1,0.1"]);
+        command.args(["run", "Do the task.", "--price=0.1,0.1"]);
         command.args(["--base-url", &model.base_url(), "--out"]).arg(repo.out());
-        Self { repo, model, command }
+        Self { repo, model, command, protocol: "chat" }
+    }
+
+    pub fn protocol(self, protocol: &'a str) -> Self {
+        Self { protocol, ..self }
     }
 
     pub fn args(mut self, args: &[&str]) -> Self {
@@ -45,7 +50,7 @@ impl<'a> Scene<'a> {
     #[track_caller]
     pub fn exits(mut self, code: i32) -> Played {
         fs::remove_dir_all(self.repo.out()).ok();
-        let finished = self.command.run().exits(code);
+        let finished = self.command.args(["--protocol", self.protocol]).run().exits(code);
         Played { finished, requests: self.model.requests().iter().map(|r| r.json()).collect() }
     }
 }
