@@ -1,18 +1,19 @@
 //! `patchlock show`: a bundle's outcome, cost, checks, risks and diff.
 
 use std::{
+    fmt::Display,
     fs,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anstream::{AutoStream, ColorChoice};
+use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use patchlock_evidence::{
     Bundle, Part, RunResult, Severity, SignerKind,
     checks::ending,
-    text::{count, duration},
+    text::{count, duration, is_hidden},
     transcript,
 };
 use patchlock_protocol::{Failure, Outcome, Printable};
@@ -28,6 +29,8 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 
 const RISKS_SHOWN: usize = 30;
 const OUTPUT_LINES_SHOWN: usize = 20;
+
+type Output = AutoStream<Box<dyn Write>>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,15 +55,10 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 
 pub fn print_bundle(folder: &Path) -> Result<(), Failure> {
     let bundle = read_bundle(folder)?;
-    to_stdout(|out, coloured| {
-        let mut summary = AutoStream::new(
-            Vec::new(),
-            if coloured { ColorChoice::AlwaysAnsi } else { ColorChoice::Never },
-        );
-        print_summary(&mut summary, bundle.result())?;
-        print_provenance(&mut summary, &bundle)?;
-        out.write_all(&summary.into_inner())?;
-        bundle.patch().map_or(Ok(()), |patch| print_diff(out, patch, coloured))
+    print(|out| {
+        print_summary(out, bundle.result())?;
+        print_provenance(out, &bundle)?;
+        bundle.patch().map_or(Ok(()), |patch| print_diff(out, patch))
     })
 }
 
@@ -126,13 +124,12 @@ fn print_provenance(out: &mut impl Write, bundle: &Bundle) -> io::Result<()> {
     Ok(())
 }
 
-fn print_diff(out: &mut dyn Write, patch: &[u8], coloured: bool) -> io::Result<()> {
+fn print_diff(out: &mut impl Write, patch: &[u8]) -> io::Result<()> {
     writeln!(out)?;
     let mut in_header = false;
     for line in Printable(String::from_utf8_lossy(patch)).to_string().lines() {
         in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
         let style = match line.bytes().next() {
-            _ if !coloured => Style::new(),
             _ if in_header => BOLD,
             Some(b'@') => CYAN,
             Some(b'+') => GREEN,
@@ -147,7 +144,7 @@ fn print_diff(out: &mut dyn Write, patch: &[u8], coloured: bool) -> io::Result<(
 fn print_journal(folder: &Path) -> Result<(), Failure> {
     let bundle = read_bundle(folder)?;
     let mut events = bundle.journal().events.iter();
-    to_stdout(|out, _| {
+    print(|out| {
         events
             .try_for_each(|(at, event)| writeln!(out, "{}", one_line(format_args!("{at} {event}"))))
     })
@@ -161,14 +158,14 @@ fn print_transcript(folder: &Path, identity: &Path) -> Result<(), Failure> {
     let key = fs::read_to_string(identity)
         .map_err(|error| Failure::usage(format!("cannot read {}: {error}", identity.display())))?;
     let lines = transcript::decrypt(sealed, &key).map_err(Failure::usage)?;
-    to_stdout(|out, _| out.write_all(inert_json(&String::from_utf8_lossy(&lines)).as_bytes()))
+    print(|out| out.write_all(inert_json(&String::from_utf8_lossy(&lines)).as_bytes()))
 }
 
 /// The same JSON, with escapes for all that could steer a terminal or a CI runner.
 fn inert_json(lines: &str) -> String {
     let mut inert = String::with_capacity(lines.len());
     for c in lines.chars() {
-        if c != '\n' && patchlock_evidence::text::is_hidden(c) || c == '#' && inert.ends_with('#') {
+        if c != '\n' && is_hidden(c) || c == '#' && inert.ends_with('#') {
             inert.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             inert.push(c);
@@ -177,25 +174,29 @@ fn inert_json(lines: &str) -> String {
     inert
 }
 
-fn field(out: &mut impl Write, name: &str, value: impl std::fmt::Display) -> io::Result<()> {
+fn field(out: &mut impl Write, name: &str, value: impl Display) -> io::Result<()> {
     writeln!(out, "{DIM}{name:<8}{DIM:#} {value}")
 }
 
 /// Others' text, which cannot forge a line of ours.
-pub fn one_line(text: impl std::fmt::Display) -> String {
+pub fn one_line(text: impl Display) -> String {
     Printable(text).to_string().replace('\n', "\\n")
 }
 
-/// `print` is told whether colour is wanted. A reader that leaves early, as `head` does, is no error.
-pub fn to_stdout(
-    print: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
-) -> Result<(), Failure> {
-    let coloured = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-    match print(&mut out, coloured).and_then(|()| out.flush()) {
+/// Colours stay on a terminal only. A reader that leaves early, as `head` does, is no error.
+pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Failure> {
+    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(64 << 10, io::stdout()));
+    let mut out = AutoStream::new(buffered, AutoStream::choice(&io::stdout()));
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::internal(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
     }
+}
+
+pub fn to_stdout(
+    write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
+) -> Result<(), Failure> {
+    print(|out| write(out, false))
 }

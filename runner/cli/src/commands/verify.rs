@@ -1,6 +1,7 @@
 //! `patchlock verify`, and the same checks for the commands that act on a bundle.
 
 use std::{
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -13,7 +14,7 @@ use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Outcome, Printable};
 use patchlock_scanner::{Options, Scanner};
 
-use super::show::to_stdout;
+use super::show::print;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let files = count(manifest.files.len() + 1, "file");
     let events = count(bundle.journal().events.len(), "event");
-    to_stdout(|out, _| {
+    print(|out| {
         writeln!(out, "Verified: {}", bundle.result().headline().to_lowercase())?;
         writeln!(out, "signer   {}", manifest.signer)?;
         writeln!(out, "trusted  yes: {}", verified.standing)?;

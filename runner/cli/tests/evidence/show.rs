@@ -1,0 +1,84 @@
+//! What `show` prints, and what it never does.
+
+use patchlock_testkit::{Repo, Run, patchlock};
+
+use crate::{EDIT, greeting, holders, on_bundle, run};
+
+#[test]
+fn outcome_cost_checks_risks_and_diff_are_shown() {
+    let repo = greeting();
+    let checks = ["--check", "grep -q goodbye greeting.txt", "--check", "echo $((6 * 7)); exit 3"];
+    run(&repo, &EDIT).args(checks).args(["--scope", "src"]).run().exits(11);
+    on_bundle(&repo, "show", &[])
+        .exits(0)
+        .says("Patch proposed, but checks fail (checks_failed): 1 file, +1 -1")
+        .says("grep -q goodbye greeting.txt: passed")
+        .says("failed with exit code 3")
+        .says("it already failed on the base")
+        .says("| 42")
+        .says("high greeting.txt: the file is outside the task's scope (out_of_scope)")
+        .says("$0.00, 0 requests")
+        .says(&repo.patch().unwrap())
+        .never_says("\x1b");
+    on_bundle(&repo, "show", &["--journal"]).exits(0).says("gate passed").never_says("+goodbye");
+}
+
+#[test]
+fn new_tests_are_reported_as_proving_the_fix_or_not() {
+    let repo = Repo::with(&[("value", "1\n"), ("tests/old.sh", "true\n")]);
+    for (test, verdict) in [("grep -q 2 value", "proven"), ("true", "unproven")] {
+        let command = format!("echo 2 >value; echo {test} >tests/new.sh");
+        let check = "for test in tests/*; do sh $test || exit; done";
+        run(&repo, &["--command", &command, "--check", check]).run().exits(0);
+        let result = repo.result();
+        assert_eq!(result["red_to_green"][0]["verdict"], verdict);
+        assert_eq!(result["checks"].as_array().unwrap().len(), 1);
+        assert_eq!(result["risks"], serde_json::json!([]));
+    }
+    on_bundle(&repo, "show", &[]).exits(0).says("the new tests pass without the fix too");
+}
+
+#[test]
+fn control_sequences_in_a_patch_a_message_or_a_check_stay_text() {
+    let repo = greeting();
+    let hostile = r"printf 'a\033]0;title\007 \302\233 \342\200\256 b\rc\n::error::d ##[e]\n'";
+    let (command, check) = (format!("{hostile} | tee greeting.txt"), format!("{hostile}; false"));
+    run(&repo, &["--command", &command, "--check", &check]).run().exits(11);
+    assert!(repo.patch().unwrap().contains("\x1b]0;title"));
+
+    let mut coloured = patchlock!(repo.home());
+    let shown = coloured.env("CLICOLOR_FORCE", "1").arg("show").arg(repo.out()).run().exits(0);
+    let mut shown = shown.says("\x1b[31m-hello\x1b[0m");
+    for forbidden in ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\r", " ::error::d ##[", "##["] {
+        shown = shown.never_says(forbidden);
+    }
+}
+
+#[test]
+fn a_withheld_patch_is_in_no_file_and_no_output() {
+    let repo = greeting();
+    let command = "echo unpublished-words | tee greeting.txt";
+    run(&repo, &["--command", command]).run().exits(0);
+    assert_eq!(holders(&repo, "unpublished-words").len(), 4);
+
+    run(&repo, &["--command", &format!("{command} .envrc")])
+        .run()
+        .exits(10)
+        .never_says("unpublished");
+    assert_eq!(holders(&repo, "unpublished-words"), [""; 0]);
+    on_bundle(&repo, "show", &[]).exits(0).says("Patch withheld").says("protected-path at .envrc");
+    on_bundle(&repo, "verify", &[]).exits(0).says("patch withheld");
+}
+
+#[test]
+fn a_kind_of_risk_can_withhold_the_patch() {
+    let repo = Repo::with(&[("requirements.txt", "")]);
+    let add = ["--command", "echo left-pad >requirements.txt"];
+    run(&repo, &add).run().exits(0);
+    assert_eq!(repo.result()["risks"][0]["kind"], "new_dependency");
+
+    repo.write(".patchlock.yml", "withhold-on: [new_dependency]\n");
+    repo.commit();
+    run(&repo, &add).run().exits(10).says("new_dependency at requirements.txt:1");
+    assert_eq!(holders(&repo, "left-pad"), [""; 0]);
+}
