@@ -46,6 +46,18 @@ impl Signer {
         Self::kept_in(&Self::folder().ok_or(KeyError::NoHome)?)
     }
 
+    /// The machine key if it can be had. If not, a one-run key, and `warn` hears why.
+    pub fn machine_or_ephemeral(warn: impl FnOnce(String)) -> Self {
+        Self::machine().unwrap_or_else(|error| {
+            let signer = Self::ephemeral();
+            let key = signer.public_key();
+            warn(format!(
+                "{error}. Signing with a one-run key: verify and apply need --trust {key}"
+            ));
+            signer
+        })
+    }
+
     /// A key that is never stored.
     pub fn ephemeral() -> Self {
         Self { key: SigningKey::from_bytes(&random_seed()), kind: SignerKind::OneRun }
@@ -56,7 +68,7 @@ impl Signer {
         let named = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
         let usual = env::home_dir().map(|home| home.join(".local/state"));
         let state = named.into_iter().chain(usual).find(|folder| folder.is_absolute())?;
-        Some(state.join("patchlock"))
+        Some(state.join("patchlock/keys"))
     }
 
     pub fn public_key(&self) -> PublicKey {

@@ -82,10 +82,10 @@ fn the_signing_key_is_out_of_the_sandboxs_reach() {
     let state = repo.beside("state");
     run(&repo, &EDIT).env("XDG_STATE_HOME", &state).run().exits(0);
     fs::write(state.join("sibling"), "readable").unwrap();
-    assert!(state.join("patchlock/signing-key").is_file());
+    assert!(state.join("patchlock/keys/signing-key").is_file());
     let state = state.to_str().unwrap();
     let command =
-        format!("cd {state}; cat sibling patchlock/signing-key | wc -c >\"$OLDPWD/count\"");
+        format!("cd {state}; cat sibling patchlock/keys/signing-key | wc -c >\"$OLDPWD/count\"");
     for tier in ["full", "basic"] {
         let args = ["--command", &command, "--allow-read", state, "--sandbox", tier];
         run(&repo, &args).env("XDG_STATE_HOME", state).run().exits(0);
