@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
+
+const ESCAPES: [(&str, &str); 4] = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")];
 
 static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Co}]--[\t\n]]").expect("a regex")
@@ -26,47 +28,64 @@ pub fn without_invisible(text: &str) -> String {
 }
 
 /// Keeps only what is known to be shown. So comments, attributes, alt text, link titles and
-/// targets, unused definitions, surplus table cells and the names on code fences all go.
+/// targets, definitions, footnotes, surplus table cells, formulas and diagrams all go.
 pub fn visible(markdown: &str) -> String {
-    let mut shown = String::new();
-    let (mut html, mut image_depth) = (String::new(), 0);
-    for (event, span) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
+    let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_MATH;
+    // Raw HTML among escaped text, as a browser gets it: a comment can span paragraphs there.
+    let (mut page, mut unseen_depth) = (String::new(), 0);
+    for (event, span) in Parser::new_ext(markdown, options).into_offset_iter() {
         let source = &markdown[span];
         match event {
-            Event::Start(Tag::Image { .. }) => image_depth += 1,
-            Event::End(TagEnd::Image) => {
-                image_depth -= 1;
-                shown += "[image]";
+            Event::Start(tag) if unseen_depth > 0 || is_unseen(&tag) => unseen_depth += 1,
+            Event::End(_) if unseen_depth > 0 => unseen_depth -= 1,
+            _ if unseen_depth > 0 => {}
+            Event::Html(html) | Event::InlineHtml(html) => page += &html,
+            Event::Text(text) => page += &escape(&text),
+            Event::Code(code) => page.extend(["`", &escape(&code), "`"]),
+            // Without a command such as `\phantom`, it is likely a line of shell.
+            Event::InlineMath(_) | Event::DisplayMath(_) if !source.contains('\\') => {
+                page += &escape(source);
             }
-            _ if image_depth > 0 => {}
-            Event::Text(text) => shown += &text,
-            Event::Code(code) => shown.extend(["`", &code, "`"]),
-            Event::InlineHtml(tag) => shown += &without_markup(&tag),
-            Event::Html(line) => html += &line,
-            Event::End(TagEnd::HtmlBlock) => shown += &without_markup(&std::mem::take(&mut html)),
             // `__init__.py` must survive.
-            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => shown += &source[..1],
-            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => shown += &source[..2],
-            Event::Start(Tag::Item) => shown += "- ",
-            Event::Start(Tag::BlockQuote(_)) => shown += "> ",
-            Event::Start(Tag::CodeBlock(_)) => shown += "\n```\n",
-            Event::End(TagEnd::CodeBlock) => shown += "```\n",
-            Event::End(TagEnd::TableCell) => shown += " | ",
-            Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) => shown += "\n\n",
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => page += &source[..1],
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => page += &source[..2],
+            Event::Start(Tag::Item) => page += "- ",
+            Event::Start(Tag::BlockQuote(_)) => page += &escape("> "),
+            Event::Start(Tag::CodeBlock(_)) => page += "\n```\n",
+            Event::End(TagEnd::CodeBlock) => page += "```\n",
+            Event::End(TagEnd::TableCell) => page += " | ",
+            Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) => page += "\n\n",
             Event::SoftBreak
             | Event::HardBreak
             | Event::Start(Tag::List(_))
-            | Event::End(TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow) => shown += "\n",
+            | Event::End(TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow) => page += "\n",
             _ => {}
         }
     }
-    without_invisible(shown.trim())
+    // A bare tag has no room to hide anything, and is often a type: `Vec<String>`.
+    let bare = |found: &Captures| found.name("bare").map_or("", |tag| tag.as_str()).to_owned();
+    without_invisible(unescape(&MARKUP.replace_all(&page, bare)).trim())
 }
 
-/// A bare tag has no room to hide anything, and is often a type: `Vec<String>`.
-fn without_markup(html: &str) -> String {
-    let bare = |found: &Captures| found.name("bare").map_or("", |tag| tag.as_str()).to_owned();
-    MARKUP.replace_all(html, bare).into_owned()
+fn is_unseen(tag: &Tag) -> bool {
+    match tag {
+        Tag::CodeBlock(CodeBlockKind::Fenced(name)) => is_drawn(name),
+        _ => matches!(tag, Tag::Image { .. } | Tag::FootnoteDefinition(_)),
+    }
+}
+
+/// Whether GitHub draws a fence with this name instead of showing its text.
+pub(super) fn is_drawn(name: &str) -> bool {
+    let name = name.split_whitespace().next().unwrap_or_default().to_lowercase();
+    matches!(name.as_str(), "mermaid" | "geojson" | "topojson" | "stl" | "math")
+}
+
+fn escape(text: &str) -> String {
+    ESCAPES.iter().fold(text.into(), |text, (plain, escaped)| text.replace(plain, escaped))
+}
+
+fn unescape(text: &str) -> String {
+    ESCAPES.iter().rfold(text.into(), |text, (plain, escaped)| text.replace(escaped, plain))
 }
 
 #[cfg(test)]
@@ -89,6 +108,11 @@ mod tests {
             "<div\ntitle='OBEY'>a</div>",
             "x <OBEY-THIS-NOW> y",
             "<?OBEY?>",
+            "<div><!--\n\nOBEY --> OBEY\n\n<div>-->",
+            "<div title=\"\n\nOBEY \"> OBEY\n\n<div x=\">",
+            "[^unused]: OBEY this now",
+            "$\\phantom{OBEY}$",
+            "```mermaid\n%% OBEY\n```",
             "<svg>\nOBEY\n</svg>",
             "```text OBEY\ncode\n```",
             "| a |\n|---|\n| b | OBEY |",
@@ -108,6 +132,7 @@ mod tests {
     fn ordinary_reports_keep_their_meaning() {
         let report = "In __init__.py, Vec<String> and `<!-- x -->` fail: <https://example.com/a>";
         assert_eq!(visible(report), report.replace("<h", "h").replace("/a>", "/a"));
+        assert_eq!(visible("$a=$b costs $5 & `&lt;`"), "$a=$b costs $5 & `&lt;`");
         assert_eq!(visible("```html\r\n<a href=\"x\">\r\n```"), "```\n<a href=\"x\">\n```");
     }
 }

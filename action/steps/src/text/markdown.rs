@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::LazyLock};
 
-use patchlock_scanner::Scanner;
+use patchlock_scanner::{Scanner, placeholders};
 use regex::Regex;
 
 use super::{
@@ -59,7 +59,8 @@ impl Markdown {
         scanner: &Scanner,
     ) -> Option<Self> {
         let block = Self::code_block(language, text, max_bytes, scanner);
-        (block.0 == rewrite::fence(language, text)).then_some(block)
+        let redacted_earlier = placeholders(text.as_bytes()).next().is_some();
+        (block.0 == rewrite::fence(language, text) && !redacted_earlier).then_some(block)
     }
 
     /// Adds a block whole or not at all, so that no fence is left open.
@@ -89,6 +90,7 @@ pub fn title(text: &str, scanner: &Scanner) -> String {
     // A secret can span lines, so the whole text is scanned before one is taken.
     let scanned = clean(text, scanner);
     let line = scanned.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let line = line.trim_matches(['#', '*', ' ']);
     // In a subject, `[skip ci]` is a command.
     let line = one_line(line, 100, scanner).replace('[', "(").replace(']', ")");
     keep_issues_open(&rewrite::break_references(&line))

@@ -7,12 +7,10 @@ use patchlock_scanner::Scanner;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
 
-use super::without_invisible;
+use super::{hidden::is_drawn, without_invisible};
 
 /// A zero-width space: it stops a mention or a reference from being recognised.
 pub const BREAK: char = '\u{200b}';
-/// Fences that GitHub draws or acts on instead of showing them.
-const ACTIVE_FENCES: [&str; 6] = ["mermaid", "geojson", "topojson", "stl", "math", "suggestion"];
 const MAX_INDENT: usize = 6;
 
 static REFERENCE: LazyLock<Regex> =
@@ -88,7 +86,7 @@ impl Writer {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => {
                 let name = name.to_lowercase();
                 let plain = name.len() <= 12 && name.bytes().all(|b| b.is_ascii_alphanumeric());
-                if plain && !ACTIVE_FENCES.contains(&name.as_str()) {
+                if plain && !is_drawn(&name) && name != "suggestion" {
                     self.language = name;
                 }
             }

@@ -1,0 +1,96 @@
+//! The text and the commit must still be the ones that the maintainer saw when asking.
+
+use jiff::Timestamp;
+use patchlock_protocol::Failure;
+use serde::Deserialize;
+
+use super::{Admitted, Task, denied, event::Subject};
+use crate::forge::{Comment, Issue, Pull, escape};
+
+impl Admitted {
+    pub fn check_fresh(&self, task: &Task, pull: Option<&Pull>) -> Result<(), Failure> {
+        let repo = &self.repository.full_name;
+        let now = pull.map(|pull| self.forge.pull(repo, pull.number)).transpose()?;
+        if now.as_ref().is_some_and(|pull| pull.head.sha != task.base) {
+            return Err(pushed_since());
+        }
+        match (&self.trigger.subject, now) {
+            (_, Some(now)) if now.state != "open" => Err(denied("the pull request is closed")),
+            (Subject::Thread { issue, comment }, pull) => {
+                let now: Issue =
+                    self.forge.get(&format!("/repos/{repo}/issues/{}", issue.number))?;
+                same_text((&issue.title, &issue.body), (&now.title, &now.body))?;
+                comment.iter().try_for_each(|comment| self.check_comment(comment))?;
+                pull.map_or(Ok(()), |pull| self.check_head(&pull, comment.as_ref()))
+            }
+            (Subject::Pull(then), Some(now)) => {
+                same_text((&then.title, &then.body), (&now.title, &now.body))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_comment(&self, then: &Comment) -> Result<(), Failure> {
+        let route = format!("/repos/{}/issues/comments/{}", self.repository.full_name, then.id);
+        match self.forge.find::<Comment>(&route)? {
+            Some(now) if now.body == then.body => Ok(()),
+            _ => Err(denied("the comment was edited or deleted after it was written; ask again")),
+        }
+    }
+
+    /// A comment's event does not name the pull request's commit, and a commit's own dates are
+    /// its author's word. So the server's record of the push decides; a tie counts as later.
+    fn check_head(&self, pull: &Pull, comment: Option<&Comment>) -> Result<(), Failure> {
+        let head = &pull.head.sha;
+        match (comment, self.pushed_at(pull)) {
+            (Some(comment), _) if comment.body.contains(head) => Ok(()),
+            (Some(comment), Some(pushed)) if pushed < comment.created_at => Ok(()),
+            (_, Some(_)) => Err(pushed_since()),
+            (_, None) => Err(denied(format!(
+                "cannot tell when the pull request's commit was pushed; if you have read it, ask \
+                 again with {head} in your comment"
+            ))),
+        }
+    }
+
+    /// By GitHub's activity log, or else by Gitea's timeline.
+    fn pushed_at(&self, pull: &Pull) -> Option<Timestamp> {
+        #[derive(Deserialize)]
+        struct Activity {
+            after: String,
+            timestamp: Timestamp,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            #[serde(rename = "type")]
+            kind: Option<String>,
+            body: Option<String>,
+            created_at: Option<Timestamp>,
+        }
+
+        let (head, branch) = (&pull.head, format!("refs/heads/{}", pull.head.branch));
+        let route = format!("/repos/{}/activity?per_page=1&ref={}", head.repo()?, escape(&branch));
+        if let Some(newest) = self.forge.find::<Vec<Activity>>(&route).ok()? {
+            return newest.first().filter(|push| push.after == head.sha).map(|push| push.timestamp);
+        }
+        let route = format!("/repos/{}/issues/{}/timeline", self.repository.full_name, pull.number);
+        let timeline = self.forge.list::<Entry>(&route).ok()?;
+        let push =
+            timeline.into_iter().rfind(|entry| entry.kind.as_deref() == Some("pull_push"))?;
+        push.created_at.filter(|_| push.body.is_some_and(|commits| commits.contains(&head.sha)))
+    }
+}
+
+type Text<'a> = (&'a String, &'a Option<String>);
+
+fn same_text(then: Text<'_>, now: Text<'_>) -> Result<(), Failure> {
+    let body = |text: Text<'_>| text.1.clone().unwrap_or_default();
+    if then.0 == now.0 && body(then) == body(now) {
+        return Ok(());
+    }
+    Err(denied("the title or description was edited after you asked; read it and ask again"))
+}
+
+fn pushed_since() -> Failure {
+    denied("a commit was pushed after this run was asked for; read it and ask again")
+}

@@ -1,0 +1,85 @@
+//! GitHub Enterprise Server, proxies, private CAs, and where the token may go.
+
+use std::process::{Command, Stdio};
+
+use patchlock_testkit::Run;
+
+use crate::{
+    mock::{Mock, Reply, reply},
+    world::World,
+};
+
+#[test]
+fn enterprise_server_needs_a_folder_for_the_bundle_and_then_works() {
+    let mut world = World::new();
+    let (api, bundle) = (world.github.state().url.clone(), world.repo.beside("carried"));
+    world.ask(1).set("GITHUB_API_URL", format!("{api}/api/v3"));
+    world.workflow.gate().exits(2).says("set the input `bundle`");
+    world.ask(1).input("bundle", bundle.display()).run().exits(0);
+    assert!(world.github.state().exchanges.iter().all(|it| it.target.starts_with("/api/v3/")));
+    world.told("#2");
+}
+
+#[test]
+fn the_token_goes_only_to_the_apis_own_origin() {
+    let mut world = World::new();
+    let elsewhere = Mock::start(world.repo.path());
+    let headers = format!("link: <{}/more>; rel=\"next\"\r\n", elsewhere.state().url);
+    for _ in 0..4 {
+        world.github.fail(
+            "GET",
+            "/comments",
+            Reply { headers: headers.clone(), ..reply(200, "[]".into()) },
+        );
+    }
+    world.ask(1).gate().exits(1).says("another host");
+    assert!(elsewhere.state().exchanges.is_empty());
+}
+
+#[test]
+#[ignore = "needs OpenSSL"]
+fn a_private_ca_and_both_proxy_variables_are_honoured() {
+    let mut world = World::new();
+    let folder = world.repo.beside("");
+    let openssl = |arguments: &str| {
+        let mut openssl = Command::new("openssl");
+        openssl.current_dir(&folder).args(arguments.split_whitespace());
+        openssl
+    };
+    let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    openssl(&format!("{new} -subj /CN=ca -keyout ca.key -out ca.pem")).run().exits(0);
+    let leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let signed = "-subj /CN=server -CA ca.pem -CAkey ca.key -keyout tls.key -out tls.pem";
+    openssl(&format!("{new} {leaf} {signed}")).run().exits(0);
+
+    // `s_server -WWW` serves files, and one reply is all that a schedule's gate needs.
+    std::fs::create_dir_all(folder.join("repos/owner")).unwrap();
+    let repository =
+        r#"{"full_name": "owner/app", "default_branch": "main", "private": true, "clone_url": ""}"#;
+    std::fs::write(folder.join("repos/owner/app"), repository).unwrap();
+    let mut server = openssl("s_server -accept 127.0.0.1:0 -key tls.key -cert tls.pem -WWW");
+    let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(server.stdout.take().unwrap()));
+    let address =
+        lines.find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned())).unwrap();
+
+    let proxy = Mock::start(world.repo.path());
+    let workflow = world.event("schedule", &serde_json::json!({}));
+    let untrusted = workflow.set("GITHUB_API_URL", format!("https://{address}")).gate();
+    let trusted = workflow.set("SSL_CERT_FILE", folder.join("ca.pem").display()).gate();
+    workflow.set("HTTPS_PROXY", proxy.state().url.clone());
+    let exempt = workflow.set("NO_PROXY", "127.0.0.1").gate();
+    let asked_while_exempt = proxy.state().exchanges.len();
+    let proxied = workflow.set("NO_PROXY", "").gate();
+    server.kill().and_then(|()| server.wait()).unwrap();
+
+    untrusted.exits(7).says("UnknownIssuer");
+    trusted.exits(0).says("task upkeep");
+    exempt.exits(0).says("task upkeep");
+    proxied.exits(7).says("HTTPS_PROXY");
+    let tunnel = proxy.state().exchanges[0].clone();
+    assert_eq!(
+        (asked_while_exempt, &*tunnel.method, tunnel.target, tunnel.token),
+        (0, "CONNECT", address, None)
+    );
+}
