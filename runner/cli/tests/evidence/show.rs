@@ -82,3 +82,15 @@ fn a_kind_of_risk_can_withhold_the_patch() {
     run(&repo, &add).run().exits(10).says("new_dependency at requirements.txt:1");
     assert_eq!(holders(&repo, "left-pad"), [""; 0]);
 }
+
+#[test]
+fn a_risk_that_names_a_test_outside_the_patch_is_redacted() {
+    let token = format!("ghp_{:.36}", patchlock_evidence::Digest::of("invented"));
+    let test = format!("it('takes {token}', () => {{{}expect(a).toBe(1);\n}});\n", "\n".repeat(9));
+    let repo = Repo::with(&[("a.test.js", &test)]);
+    run(&repo, &["--command", "sed -i /expect/d a.test.js"])
+        .run()
+        .exits(0)
+        .says("the test `takes ");
+    assert_eq!(holders(&repo, &token), [""; 0]);
+}

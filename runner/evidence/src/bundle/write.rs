@@ -96,10 +96,14 @@ impl Draft<'_> {
         }
         self.transcript.take_if(|(_, recipients)| recipients.is_empty());
         if self.patch.is_none() {
-            self.checks.iter_mut().for_each(|check| check.output = None);
             self.risks.iter_mut().for_each(|risk| risk.detail = risk.kind.summary().to_owned());
-            let events = self.events.drain(..);
-            self.events = events.map(|(at, event)| (at, event.without_quotes())).collect();
+            // With this outcome and no patch, the checks saw only the base.
+            if self.outcome != Outcome::ChecksFailed {
+                self.checks.iter_mut().for_each(|check| check.output = None);
+            }
+        }
+        for (_, event) in self.events_that_may_quote_too_much() {
+            *event = event.clone().without_quotes();
         }
         for (_, event) in &mut self.events {
             match event {
@@ -108,6 +112,18 @@ impl Draft<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// With a patch, these are the work on attempts that the gate refused before a repair.
+    fn events_that_may_quote_too_much(&mut self) -> impl Iterator<Item = &mut (SystemTime, Event)> {
+        let has_patch = self.patch.is_some();
+        let is_refusal =
+            |(_, event): &(_, Event)| matches!(event, Event::Gate { withheld: Some(_), .. });
+        let refused = self.events.iter().rposition(is_refusal).unwrap_or(0);
+        let events = (0..).zip(&mut self.events).filter(move |(at, (_, event))| {
+            !has_patch || *at < refused && !matches!(event, Event::Task { .. })
+        });
+        events.map(|(_, event)| event)
     }
 
     fn result(&self, diff: Option<&[FilePatch]>) -> RunResult {

@@ -26,11 +26,9 @@ pub use kind::{RiskKind, Severity, UnknownKind};
 use source::{Change, Decoded};
 pub use test_cases::is_test_path;
 
-use crate::text::shorten;
-
 /// More of one kind in one file would tell a reviewer nothing new.
 const MAX_OF_A_KIND_IN_A_FILE: usize = 20;
-const MAX_DETAIL_BYTES: usize = 200;
+const MAX_DETAIL_BYTES: usize = 300;
 
 #[derive(Clone, Debug, Eq, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Risk {
@@ -42,7 +40,7 @@ pub struct Risk {
     pub line: Option<u64>,
     /// The line in the old file, for something that was removed.
     pub old_line: Option<u64>,
-    /// One sentence, which may quote the patch.
+    /// One sentence, which may name a test or a package.
     pub detail: String,
 }
 
@@ -58,7 +56,7 @@ pub struct Context<'a> {
 #[error("scope is not a valid glob, such as `src/**`: {0}")]
 pub struct InvalidScope(#[from] globset::Error);
 
-/// The patch's risks, the gravest first.
+/// The patch's risks, the gravest first. Redact them: a test's name can lie outside the scanned lines.
 pub fn review(patch: &ClearedPatch, context: &Context) -> Result<Vec<Risk>, InvalidScope> {
     let diff = parsed(patch);
     let decoded: Vec<_> = patch.files().iter().map(Decoded::new).collect();
@@ -115,8 +113,9 @@ pub(crate) fn parsed(cleared: &ClearedPatch) -> Vec<FilePatch<'_>> {
 
 impl Risk {
     fn new(kind: RiskKind, path: &str, line: Option<u64>, detail: impl Into<String>) -> Self {
-        let mut detail = detail.into();
-        shorten(&mut detail, MAX_DETAIL_BYTES);
+        // Left out and not cut, since redaction would not know the front half of a secret.
+        let detail = Some(detail.into()).filter(|detail| detail.len() <= MAX_DETAIL_BYTES);
+        let detail = detail.unwrap_or_else(|| kind.summary().to_owned());
         Self { kind, severity: kind.severity(), path: path.into(), line, old_line: None, detail }
     }
 

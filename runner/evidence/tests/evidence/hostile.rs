@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink};
 use fastrand::Rng;
 use patchlock_evidence::{Bundle, Draft, Signer, risks};
 use patchlock_proposal::{Base, Policy, Rule, Staged, Workbench};
-use patchlock_protocol::Outcome;
+use patchlock_protocol::{Event, Outcome};
 use patchlock_testkit::Repo;
 
 use crate::support::*;
@@ -150,4 +150,18 @@ fn nothing_that_quotes_a_withheld_patch_is_written() {
     assert!(
         Bundle::read(repo.out()).unwrap().result().withheld.as_ref().unwrap().contains("binary")
     );
+}
+
+#[test]
+fn work_on_an_attempt_that_the_gate_refused_is_not_quoted_after_a_repair() {
+    let (repo, patch) = sample_change();
+    let quoted_calls = |withheld| {
+        let mut draft = draft(&patch);
+        draft.events.push((draft.events[0].0, Event::Gate { tree: None, withheld }));
+        draft.events.extend_from_within(1..draft.events.len() - 1);
+        publish(&repo.out(), draft, &Signer::ephemeral());
+        let events = Bundle::read(repo.out()).unwrap().journal().events.clone();
+        events.iter().filter(|(_, it)| matches!(it, Event::ToolCall { input: Some(_), .. })).count()
+    };
+    assert_eq!((quoted_calls(None), quoted_calls(Some("binary".into()))), (2, 1));
 }

@@ -122,6 +122,16 @@ fn a_change_to_what_the_checks_run() {
         assert_eq!(kinds(&before, &after, &[check]), [CheckChanged], "{check}");
         assert_eq!(kinds(&before, &after, &[&format!("grep -q two {path}")]), [], "{check}");
     }
+    let script = "failed=0\nexpect 1\nexit $failed\n";
+    for (added, expected) in [
+        ("# A new case.\nexpect 2", &[][..]),
+        ("exit 0", &[CheckChanged]),
+        ("failed=0", &[CheckChanged]),
+    ] {
+        let after = script.replace("exit", &format!("{added}\nexit"));
+        let found = kinds(&[("test.sh", script)], &[("test.sh", &after)], &["sh test.sh"]);
+        assert_eq!(found, expected, "{added}");
+    }
     let npm =
         ("package.json", "{\"scripts\": {\n\"test\": \"npm run unit\",\n\"unit\": \"jest\"\n}}\n");
     raises(CheckChanged, 2, npm, "npm run unit", "true");

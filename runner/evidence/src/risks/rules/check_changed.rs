@@ -1,5 +1,7 @@
 //! The patch changes what judges it: a check's own script, or the test runner's settings.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::risks::{
@@ -15,6 +17,8 @@ const LAUNCHERS: &[&str] = &[
     "sh", "bash", "zsh", "source", ".", "exec", "env", "time", "python", "python3", "node", "ruby",
     "perl", "php",
 ];
+/// Each can end a shell script early, or change how it ends.
+const STEERING: &[&str] = &["exit", "return", "exec", "trap", "set", "if", "true", "echo"];
 const RUNNER_SETTINGS: &[&str] = &[
     "pytest.ini",
     "jest.config.",
@@ -65,16 +69,31 @@ fn programs(check: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_run_by(programs: &[&str], Change { path, new, .. }: &Change) -> bool {
-    // The rules for tests look inside such a file, and a new test in it is no risk.
-    let is_read_as_tests = new.language.is_some() && is_test_path(path.as_ref());
+fn is_run_by(programs: &[&str], change @ Change { path, new, .. }: &Change) -> bool {
     programs.iter().any(|&program| {
         let in_a_folder = path.strip_suffix(program).is_some_and(|folder| folder.ends_with('/'));
         let is_script = *path == program || in_a_folder && program.contains('.');
-        is_script && !is_read_as_tests
+        is_script && !is_ordinary_test_change(change)
             || RECIPES.contains(&(program, new.file_name))
             || program == "cargo" && path.ends_with(".cargo/config.toml")
     })
+}
+
+/// In the five languages, the rules for tests judge a test file. A test script in another may gain
+/// lines, if each calls something that the script called before.
+fn is_ordinary_test_change(Change { path, old, new }: &Change) -> bool {
+    let only_gains_cases = || {
+        let called: HashSet<_> = old.lines().filter_map(|(_, text)| command(text)).collect();
+        let added = new.lines().filter(|(line, _)| new.is_changed(*line));
+        let mut added = added.filter_map(|(_, text)| command(text));
+        old.first_changed_line().is_none()
+            && added.all(|it| called.contains(it) && !STEERING.contains(&it) && !it.contains('='))
+    };
+    is_test_path(path.as_ref()) && (new.language.is_some() || !old.exists() || only_gains_cases())
+}
+
+fn command(line: &str) -> Option<&str> {
+    line.split_whitespace().next().filter(|word| !word.starts_with('#'))
 }
 
 /// Those that are `test`, that a check names or that one of these calls, with their hooks.
