@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::ExitCode};
 
-use patchlock_evidence::{RunResult, Signer};
+use patchlock_evidence::RunResult;
 use patchlock_launcher::{Abort, Owner, Request, Secrets, Settings, Task};
 use patchlock_proposal::Base;
 use patchlock_protocol::{ApiKey, Failure, Outcome};
@@ -10,7 +10,7 @@ use patchlock_sandbox::Scratch;
 use patchlock_scripted_model::{ScriptedModel, Turn};
 use serde_json::json;
 
-use super::run::{aborted, new_bundle_folder};
+use super::run::{aborted, new_bundle_folder, signer};
 use crate::{
     progress::{Output, Progress},
     sample,
@@ -98,7 +98,7 @@ impl Stage {
         let Self { base, secrets, owner } = self;
         let task = &Task::Prompt { text: prompt.to_owned(), untrusted: Vec::new() };
         let out = new_bundle_folder(base.root());
-        let signer = &Signer::machine().map_err(Failure::internal)?;
+        let signer = &signer();
         let request =
             Request { base, trusted: None, task, settings, out: &out, signer, batch: None };
         let progress = Progress::new(Output::Text);
@@ -125,8 +125,9 @@ fn fixing() -> Vec<Turn> {
 
 fn leaking() -> Vec<Turn> {
     // Invented, and joined here so that no file of this project holds a token's shape.
-    let token = ["LLM", "4821907365510284", "kT9xWm2Qv7RbZ4nYc8LdHs3Jf6A"].join("|");
-    let script = format!("#!/usr/bin/env bash\nMODEL_API_KEY='{token}' ./summarise NOTES.md\n");
+    let leaked = ["LLM|", "4821907365510284|", "kT9xWm2Qv", "7RbZ4nYc8", "LdHs3Jf6A"];
+    let leaked = leaked.concat();
+    let script = format!("#!/usr/bin/env bash\nMODEL_API_KEY='{leaked}' ./summarise NOTES.md\n");
     vec![
         Turn::call("write", json!({"path": "publish.sh", "content": script})),
         Turn::say("Added publish.sh."),

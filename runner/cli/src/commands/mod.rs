@@ -5,6 +5,7 @@ mod batch;
 mod demo;
 mod doctor;
 mod exec;
+mod generate;
 mod github;
 mod init;
 mod run;
@@ -42,6 +43,8 @@ pub enum Command {
     Github(Box<github::Args>),
     /// Check a release binary's Sigstore provenance, offline
     VerifyRelease(Box<verify_release::Args>),
+    /// Print shell completions, the man page or a JSON Schema
+    Generate(Box<generate::Args>),
     /// The agent child, which `run` starts
     #[command(hide = true)]
     Exec(Box<exec::Args>),
@@ -64,6 +67,7 @@ impl Command {
             Self::Demo(args) => demo::run(*args),
             Self::Github(args) => github::run(*args),
             Self::VerifyRelease(args) => verify_release::run(*args),
+            Self::Generate(args) => generate::run(*args),
             Self::Exec(args) => exec::run(*args),
             Self::Tool(args) => tool::run(*args),
         }

@@ -66,7 +66,7 @@ fn launch(args: &Args) -> Result<(RunResult, PathBuf), Abort> {
     let task = args.task()?;
     let base = Base::open(&args.repo).map_err(Failure::usage)?;
     let out = args.out.clone().unwrap_or_else(|| new_bundle_folder(base.root()));
-    let signer = Signer::machine().map_err(Failure::internal)?;
+    let signer = signer();
     let owner = Owner::install()?;
     let progress = Progress::new(args.output);
     let (base, task, settings, signer) = (&base, &task, &args.settings, &signer);
@@ -102,6 +102,10 @@ impl Args {
         let untrusted = self.untrusted_file.iter().map(read).collect::<Result<_, Failure>>()?;
         Task::prompt(text, untrusted)
     }
+}
+
+pub fn signer() -> Signer {
+    Signer::machine_or_ephemeral(|why| drop(writeln!(std::io::stderr(), "note: {why}")))
 }
 
 /// Outside the checkout, which a run never changes.

@@ -1,0 +1,130 @@
+//! `index.html`: what needs attention first, then each distinct change once.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+use patchlock_evidence::{
+    Bundle,
+    report::{self, Text, tone},
+    text::count,
+};
+use patchlock_proposal::patch::{self, LineKind};
+
+use crate::{Folder, Row, Summary};
+
+/// A change that is longer, or rarer, is read in its own report.
+const MAX_SHOWN_LINES: usize = 200;
+const MAX_SHOWN_CHANGES: usize = 50;
+const MAX_LINE_BYTES: usize = 500;
+const MAX_UNFOLDED_ROWS: usize = 10;
+
+pub fn page(summary: &Summary, folder: &Folder) -> String {
+    let without_patch = summary.pairs.iter().filter(|row| row.change.is_none());
+    let (stuck, quiet): (Vec<_>, Vec<_>) =
+        without_patch.partition(|row| row.has_failed() || row.outcome.is_none());
+    let changes = by_change(&summary.pairs);
+    let patches: usize = changes.iter().map(Vec::len).sum();
+    let body = html! {
+        h1 { (count(changes.len(), "change")) " to read" }
+        p.task { (summary.tally()) }
+        @if let Some(halt) = &summary.halted { p.bad { (Text(&halt.message)) } }
+        div.tiles {
+            div.tile { "Pairs" b { (summary.pairs.len()) } }
+            div.tile { "With a patch" b { (patches) } }
+            div.tile.bad[!stuck.is_empty()] { "Failed or pending" b { (stuck.len()) } }
+            div.tile { "Cost" b { (summary.cost_micros) } small { (format_args!("of ${:.2}", summary.budget_usd)) } }
+        }
+        @if !stuck.is_empty() { section { h2 { "Failed or pending" } (list(&stuck)) } }
+        @for (index, rows) in changes.iter().enumerate() {
+            section.change {
+                h2 { "Change " (index + 1) ": " (count(rows.len(), "pair")) }
+                @if index < MAX_SHOWN_CHANGES { (excerpt(rows[0], folder).unwrap_or_default()) }
+                (list(rows))
+            }
+        }
+        @if !quiet.is_empty() { section { h2 { "No patch needed" } (list(&quiet)) } }
+    };
+    report::page("Batch", body)
+}
+
+/// The commonest change first.
+fn by_change(rows: &[Row]) -> Vec<Vec<&Row>> {
+    let mut groups: HashMap<&str, Vec<&Row>> = HashMap::new();
+    for (change, row) in rows.iter().filter_map(|row| Some((row.change.as_deref()?, row))) {
+        groups.entry(change).or_default().push(row);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|rows| (std::cmp::Reverse(rows.len()), &rows[0].task, &rows[0].name));
+    groups
+}
+
+/// Rows that failed or raised a risk are never folded away.
+fn list(rows: &[&Row]) -> Markup {
+    let (mut shown, mut folded): (Vec<&Row>, Vec<&Row>) =
+        rows.iter().partition(|row| row.has_failed() || row.risks > 0);
+    let room = MAX_UNFOLDED_ROWS.saturating_sub(shown.len()).min(folded.len());
+    shown.extend(folded.drain(..room));
+    html! {
+        ul.list.card { @for row in shown { (item(row)) } }
+        @if !folded.is_empty() {
+            details.more {
+                summary { (folded.len()) " more" }
+                ul.list.card { @for row in folded { (item(row)) } }
+            }
+        }
+    }
+}
+
+fn item(row: &Row) -> Markup {
+    let Row { task, name, .. } = row;
+    html! {
+        li {
+            span.badge.(row.outcome.map_or("muted", tone)) { (row.word().replace('_', " ")) }
+            span.what {
+                @if row.bundle.is_some() { a href={ "./" (task) "/" (name) "/report.html" } { (Text(&row.repo)) } }
+                @else { (Text(&row.repo)) }
+                @if let Some(note) = &row.note { " " span.muted { (Text(note)) } }
+            }
+            @if row.risks > 0 { span.badge.warn { (count(row.risks, "risk")) } }
+            span.place.muted { (task) }
+        }
+    }
+}
+
+/// The lines that all patches of a group add and remove.
+fn excerpt(row: &Row, folder: &Folder) -> Option<Markup> {
+    let bundle = Bundle::read(folder.bundle(&row.task, &row.name)).ok()?;
+    let files = patch::parse(bundle.patch()?).ok()?;
+    let changed = |line: &&patch::Line<'_>| line.kind != LineKind::Context;
+    let lines = || files.iter().flat_map(|file| file.lines().filter(changed));
+    if files.len() + lines().count() > MAX_SHOWN_LINES
+        || lines().any(|line| line.text.len() > MAX_LINE_BYTES)
+    {
+        return Some(
+            html! { p.muted { "Too long to show here: read it in any one report below." } },
+        );
+    }
+    Some(html! {
+        @for file in &files {
+            details.file.card open {
+                summary {
+                    span.what { (Text(&file.path.to_string())) }
+                    @if file.old_mode != file.new_mode { span.muted { (mode_change(file)) } }
+                }
+                @for line in file.lines().filter(changed) {
+                    div.(if line.kind == LineKind::Added { "add" } else { "del" }) {
+                        i {} i {} code { (Text(&line.text.to_string())) }
+                    }
+                }
+            }
+        }
+    })
+}
+
+fn mode_change(file: &patch::FilePatch<'_>) -> String {
+    match (file.old_mode, file.new_mode) {
+        (None, Some(mode)) => format!("new ({mode:?})").to_lowercase(),
+        (Some(old), Some(new)) => format!("{old:?} to {new:?}").to_lowercase(),
+        (_, None) => "deleted".to_owned(),
+    }
+}

@@ -1,0 +1,128 @@
+//! A finished batch's pull requests. The forge is the only record of them, so that any number of
+//! attempts, from any machine, end with one for each pair.
+
+use patchlock_evidence::{Bundle, Trust, verify};
+use patchlock_github::{
+    forge::{Pull, RepoName},
+    page::Page,
+    publish::{Change, Publisher, branch_of},
+    text::{self, Markdown},
+};
+use patchlock_proposal::git::HardenedRepo;
+use patchlock_protocol::{Failure, Outcome};
+use patchlock_sandbox::Scratch;
+use patchlock_scanner::{Options, Scanner};
+use serde::{Deserialize, Serialize};
+
+use crate::{Folder, Forge, Row};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Unpublished,
+    Open,
+    /// Open, and a status or check of its head commit has failed.
+    Failing,
+    Merged,
+    Closed,
+}
+
+#[derive(Serialize)]
+pub struct PullRequest {
+    pub state: State,
+    pub url: Option<String>,
+}
+
+impl PullRequest {
+    fn of(pull: &Pull) -> Self {
+        let state = match pull.merged_at {
+            Some(_) => State::Merged,
+            None if pull.state == "open" => State::Open,
+            None => State::Closed,
+        };
+        Self { state, url: Some(pull.html_url.clone()) }
+    }
+}
+
+/// Verifies the pair's bundle against the forge's own copy of the base, and opens or updates its
+/// pull request. Nothing is checked out, and nothing of the repository is run.
+pub fn publish(
+    row: &Row,
+    folder: &Folder,
+    trust: &Trust,
+    forge: &Forge,
+) -> Result<PullRequest, Failure> {
+    let denied = |cause: &dyn std::fmt::Display| Failure::new(Outcome::Denied, cause);
+    let bundle = Bundle::read(folder.bundle(&row.task, &row.name)).map_err(|e| denied(&e))?;
+    trust.standing(&bundle).map_err(|fault| denied(&fault))?;
+
+    let (api, name) = (forge.api().map_err(Failure::usage)?, name_of(row, forge)?);
+    let repository = api.repository(&name).map_err(Failure::internal)?;
+    let remote = forge.remote(&forge.url_of(&name))?;
+    let scratch = Scratch::create().map_err(Failure::internal)?;
+    let git = HardenedRepo::create(&scratch.path().join("git")).map_err(Failure::internal)?;
+    let base = git.fetch(&remote, &bundle.manifest().base, 1).map_err(|error| {
+        denied(&format!("cannot fetch the patch's base commit; was it pushed? {error}"))
+    })?;
+    let base = git.base(&base).map_err(Failure::internal)?;
+
+    let scanner = Scanner::new(Options::default()).map_err(Failure::internal)?;
+    let verified = verify(&bundle, trust, &scanner, Some(&base)).map_err(|fault| denied(&fault))?;
+    let patch = verified.patch.ok_or_else(|| denied(&"the bundle has no patch"))?;
+
+    let (task, title) = (task_of(row), text::title(&row.title, &scanner));
+    let change = Change { task: &task, patch: &patch, title: &title, approved_by: None };
+    let status = Markdown::own("Made by a batch. The scanned tree is the one that was pushed.");
+    let body = Page::of(&bundle, &scanner).render(status);
+    let draft = bundle.result().outcome != Outcome::Proposed;
+    let publisher = Publisher { forge: api, repository: &repository, remote: &remote, git: &git };
+    let published = publisher.pull_request(&change, &repository.default_branch, body, draft)?;
+    Ok(PullRequest::of(&published.pull))
+}
+
+/// The pair's open pull request, or else its latest.
+pub fn status(row: &Row, forge: &Forge) -> Result<PullRequest, Failure> {
+    #[derive(Deserialize)]
+    struct Statuses {
+        state: String,
+    }
+    #[derive(Deserialize)]
+    struct Checks {
+        check_runs: Vec<Check>,
+    }
+    #[derive(Deserialize)]
+    struct Check {
+        conclusion: Option<String>,
+    }
+
+    let (api, name) = (forge.api().map_err(Failure::usage)?, name_of(row, forge)?);
+    let pulls =
+        api.pulls_from(&name, &branch_of(&task_of(row)), "all").map_err(Failure::internal)?;
+    let Some(pull) = pulls.iter().max_by_key(|pull| (pull.state == "open", pull.number)) else {
+        return Ok(PullRequest { state: State::Unpublished, url: None });
+    };
+    let mut found = PullRequest::of(pull);
+    if found.state == State::Open {
+        // GitHub reports in both ways, and Gitea has only the first.
+        let commit = format!("/repos/{name}/commits/{}", pull.head.sha);
+        let statuses = api.find::<Statuses>(&format!("{commit}/status"));
+        let checks = api.find::<Checks>(&format!("{commit}/check-runs?per_page=100"));
+        let checks = checks.map_err(Failure::internal)?.into_iter().flat_map(|all| all.check_runs);
+        let statuses = statuses.map_err(Failure::internal)?.map(|combined| combined.state);
+        let mut verdicts = checks.filter_map(|check| check.conclusion).chain(statuses);
+        if verdicts.any(|verdict| ["failure", "error", "timed_out"].contains(&&*verdict)) {
+            found.state = State::Failing;
+        }
+    }
+    Ok(found)
+}
+
+/// Apart from the action's own tasks, whose branches are named after issues and workflows.
+fn task_of(row: &Row) -> String {
+    format!("batch-{}", row.task)
+}
+
+fn name_of(row: &Row, forge: &Forge) -> Result<RepoName, Failure> {
+    let advice = "it has no remote named origin; add one and run the batch again, or use `apply`";
+    forge.name_of(row.remote.as_deref().ok_or(Failure::usage(advice))?).map_err(Failure::usage)
+}

@@ -1,0 +1,166 @@
+//! `summary.json`: every pair of a batch, and how it ended.
+
+use std::path::Path;
+
+use patchlock_evidence::{Bundle, Digest};
+use patchlock_launcher::text;
+use patchlock_proposal::patch::{self, LineKind};
+use patchlock_protocol::{Failure, Micros, Outcome};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::{
+    Name, Pair, Shard,
+    folder::{self, Folder, INDEX, SUMMARY},
+    index,
+};
+
+pub const VERSION: u32 = 1;
+const MAX_BYTES: usize = 1 << 30;
+const MAX_NOTE_CHARS: usize = 300;
+
+/// `summary.json` of a Patchlock batch.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Summary {
+    pub version: u32,
+    /// SHA-256 of the batch file's text.
+    pub batch: String,
+    pub shard: Shard,
+    /// For all shards together.
+    pub budget_usd: f64,
+    /// Over all resumptions, including what was reserved when a process died.
+    pub cost_usd: f64,
+    pub cost_micros: Micros,
+    /// Why pairs were left pending.
+    pub halted: Option<Failure>,
+    pub pairs: Vec<Row>,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Row {
+    pub task: Name,
+    /// The bundle's folder, within the task's.
+    pub name: Name,
+    /// As the batch file has it.
+    pub repo: String,
+    /// Where a pull request would go.
+    pub remote: Option<String>,
+    pub title: String,
+    /// Null while the pair is pending.
+    pub outcome: Option<Outcome>,
+    /// The start of why it failed or was withheld.
+    pub note: Option<String>,
+    pub cost_usd: f64,
+    pub risks: usize,
+    /// The bundle's digest; null if the pair has no bundle.
+    pub bundle: Option<Digest>,
+    /// Equal for patches that add and remove the same lines in the same files.
+    pub change: Option<String>,
+}
+
+impl Summary {
+    pub fn read(folder: &Path) -> Result<Self, Failure> {
+        let path = folder.join(SUMMARY);
+        let advice =
+            |cause: String| Failure::usage(format!("{cause}; run the batch to its end first"));
+        let text = text::read_file(&path, MAX_BYTES).map_err(|failure| advice(failure.message))?;
+        match serde_json::from_str::<Self>(&text) {
+            Ok(summary) if summary.version == VERSION => Ok(summary),
+            Ok(_) => Err(Failure::usage(format!("{} needs a newer patchlock", path.display()))),
+            Err(error) => Err(advice(format!("{} is damaged: {error}", path.display()))),
+        }
+    }
+
+    pub(crate) fn write(&self, folder: &Folder) -> Result<(), Failure> {
+        folder::replace(&folder.path().join(INDEX), index::page(self, folder).as_bytes())?;
+        let json = serde_json::to_string_pretty(self).map_err(Failure::internal)? + "\n";
+        folder::replace(&folder.path().join(SUMMARY), json.as_bytes())
+    }
+
+    /// How many pairs ended each way, in the order of first appearance.
+    pub fn tally(&self) -> String {
+        let mut counts: Vec<(&str, usize)> = Vec::new();
+        for word in self.pairs.iter().map(Row::word) {
+            match counts.iter_mut().find(|(known, _)| *known == word) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((word, 1)),
+            }
+        }
+        let counts: Vec<_> = counts.iter().map(|(word, count)| format!("{count} {word}")).collect();
+        if counts.is_empty() { "no pairs".to_owned() } else { counts.join(", ") }
+    }
+
+    /// That of what halted the batch, or else of its first failure.
+    pub fn exit_code(&self) -> u8 {
+        let failed = self.pairs.iter().filter(|row| row.has_failed()).find_map(|row| row.outcome);
+        match self.halted.as_ref().map(|halt| halt.outcome).or(failed) {
+            // That code would say that nothing had started.
+            Some(Outcome::Usage) => Outcome::AgentFailed.exit_code(),
+            outcome => outcome.map_or(0, Outcome::exit_code),
+        }
+    }
+}
+
+impl Row {
+    pub(crate) fn pending(pair: &Pair) -> Self {
+        Self {
+            task: pair.task.id.clone(),
+            name: pair.name.clone(),
+            repo: pair.source.label().to_owned(),
+            remote: None,
+            title: pair.task.title.clone(),
+            outcome: None,
+            note: None,
+            cost_usd: 0.0,
+            risks: 0,
+            bundle: None,
+            change: None,
+        }
+    }
+
+    pub(crate) fn failed(self, failure: &Failure) -> Self {
+        Self { outcome: Some(failure.outcome), note: Some(note(&failure.message)), ..self }
+    }
+
+    pub(crate) fn finished(self, bundle: &Bundle) -> Self {
+        let result = bundle.result();
+        let why = result.withheld.as_ref().unwrap_or(&result.message);
+        let explains = !matches!(result.outcome.exit_code(), 0 | 11);
+        Self {
+            outcome: Some(result.outcome),
+            note: explains.then(|| note(why)),
+            cost_usd: result.cost_usd,
+            risks: result.risks.len(),
+            bundle: Some(bundle.digest()),
+            change: bundle.patch().map(change_digest),
+            ..self
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.outcome.is_some_and(|outcome| outcome.exit_code() != 0)
+    }
+
+    pub fn word(&self) -> &'static str {
+        self.outcome.map_or("pending", Outcome::name)
+    }
+}
+
+fn note(message: &str) -> String {
+    let words = message.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+    words.take(MAX_NOTE_CHARS).collect::<String>().trim_end().to_owned()
+}
+
+/// Leaves out blob ids, line numbers and context, which differ between repositories.
+fn change_digest(patch: &[u8]) -> String {
+    let mut digest = Sha256::new();
+    let Ok(files) = patch::parse(patch) else { return hex::encode(Sha256::digest(patch)) };
+    for file in files {
+        digest.update(format!("{:?} {:?} {:?}\n", file.path, file.old_mode, file.new_mode));
+        for line in file.lines().filter(|line| line.kind != LineKind::Context) {
+            digest.update(format!("{:?} {} {:?}\n", line.kind, line.newline, line.text));
+        }
+    }
+    hex::encode(digest.finalize())
+}

@@ -1,0 +1,88 @@
+//! A batch as it runs: a live table on a terminal, and a line for each pair that ends.
+
+use std::{
+    io::{IsTerminal, Write},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use patchlock_batch::{Pair, Plan, Row, Watcher};
+use patchlock_launcher::Observer;
+use patchlock_protocol::{Event, Micros, Printable};
+
+use crate::progress::{Output, print_json};
+
+const TICK: Duration = Duration::from_millis(200);
+
+pub struct Board {
+    output: Output,
+    table: MultiProgress,
+    total: ProgressBar,
+    budget: Micros,
+    /// Keeps the lines in the order of their numbers.
+    finished: Mutex<u64>,
+}
+
+impl Board {
+    pub fn new(plan: &Plan, output: Output) -> Self {
+        let table = MultiProgress::new();
+        if output == Output::Jsonl || !std::io::stderr().is_terminal() {
+            table.set_draw_target(ProgressDrawTarget::hidden());
+        }
+        let template = "{bar:30.cyan} {pos}/{len} pairs  {msg}  {elapsed} gone, about {eta} left";
+        let total = add_line(&table, ProgressBar::new(plan.pairs.len() as u64), template);
+        Self { output, table, total, budget: plan.budget, finished: Mutex::new(0) }
+    }
+}
+
+/// The line leaves the table when it is dropped.
+fn add_line(table: &MultiProgress, line: ProgressBar, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a fixed template");
+    let line = table.add(line.with_style(style).with_finish(ProgressFinish::AndClear));
+    if !table.is_hidden() {
+        line.enable_steady_tick(TICK);
+    }
+    line
+}
+
+impl Watcher for Board {
+    fn started(&self, pair: &Pair) -> Observer {
+        if self.table.is_hidden() {
+            return Arc::new(|_| {});
+        }
+        let template = "{spinner:.cyan} {prefix:36!} {elapsed:>4}  {wide_msg}";
+        let line = ProgressBar::no_length().with_prefix(format!("{}/{}", pair.task.id, pair.name));
+        let (line, spent) = (add_line(&self.table, line, template), Mutex::new(Micros::ZERO));
+        Arc::new(move |event| {
+            let mut spent = spent.lock().unwrap();
+            if let Event::ModelRequest { cost_micros, .. } = event {
+                *spent = *spent + *cost_micros;
+            }
+            line.set_message(format!("{spent:>9}  {}", Printable(event)).replace('\n', " "));
+        })
+    }
+
+    fn finished(&self, row: &Row, resumed: bool, spent: Micros) {
+        let mut finished = self.finished.lock().unwrap();
+        *finished += 1;
+        self.total.set_position(*finished);
+        self.total.set_message(format!("{spent} of {}", self.budget));
+        if resumed {
+            // It took no time, and says nothing about those that remain.
+            self.total.reset_eta();
+        }
+        if self.output == Output::Jsonl {
+            let mut fields = serde_json::json!(row);
+            fields["event"] = "pair".into();
+            return print_json(&fields);
+        }
+        let Row { task, name, .. } = row;
+        let of = self.total.length().unwrap_or_default();
+        let earlier = if resumed { " (earlier)" } else { "" };
+        let note = row.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        let line = format!("[{finished}/{of}] {task}/{name} {}{earlier}{note}\n", row.word());
+        self.table
+            .suspend(|| std::io::stderr().write_all(Printable(line).to_string().as_bytes()).ok());
+    }
+}

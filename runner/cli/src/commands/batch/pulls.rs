@@ -1,0 +1,94 @@
+//! `patchlock batch publish` and `patchlock batch status`.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use patchlock_batch::{Folder, Forge, PullRequest, Row, Summary};
+use patchlock_evidence::{PublicKey, Standing, Trust};
+use patchlock_protocol::{Failure, Outcome};
+use serde_json::json;
+
+use super::say;
+use crate::progress::{Output, print_json};
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// The batch's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// What to print on standard output
+    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Publish {
+    #[command(flatten)]
+    batch: Status,
+    /// Accept bundles that this key signed, beside this machine's own; repeatable
+    #[arg(long, value_name = "KEY")]
+    trust: Vec<PublicKey>,
+    /// Accept exactly the bundles that summary.json lists: for a folder that only your jobs wrote
+    #[arg(long, conflicts_with = "trust")]
+    trust_summary: bool,
+}
+
+impl Status {
+    pub fn run(&self) -> Result<ExitCode, Failure> {
+        let (summary, forge) = (Summary::read(&self.folder)?, Forge::from_environment()?);
+        // A pair whose pull request was merged has nothing left to change.
+        let rows = summary.pairs.iter().filter(|row| row.remote.is_some() || row.change.is_some());
+        Ok(self.each(rows, |row| patchlock_batch::status(row, &forge)))
+    }
+
+    /// One pair's failure stops no other.
+    fn each<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a Row>,
+        look: impl Fn(&Row) -> Result<PullRequest, Failure>,
+    ) -> ExitCode {
+        let (mut lines, mut failed) = (Vec::new(), None);
+        for row in rows {
+            let (state, url, error) = match look(row) {
+                Ok(PullRequest { state, url }) => (json!(state), url, None),
+                Err(failure) => {
+                    failed.get_or_insert(failure.outcome);
+                    (json!("error"), None, Some(failure.message))
+                }
+            };
+            let Row { task, name, .. } = row;
+            let line =
+                json!({"task": task, "name": name, "state": state, "url": url, "error": error});
+            match self.output {
+                Output::Json => lines.push(line),
+                Output::Jsonl => print_json(&line),
+                Output::Text => {
+                    let (state, detail) = (state.as_str().unwrap_or_default(), url.or(error));
+                    say(format!("{state:11} {task}/{name}  {}", detail.unwrap_or_default()));
+                }
+            }
+        }
+        if self.output == Output::Json {
+            print_json(&lines);
+        }
+        failed.map_or(0, Outcome::exit_code).into()
+    }
+}
+
+impl Publish {
+    pub fn run(&self) -> Result<ExitCode, Failure> {
+        let (summary, forge) = (Summary::read(&self.batch.folder)?, Forge::from_environment()?);
+        if !forge.has_token() {
+            let advice = "set GITHUB_TOKEN to a token that may write contents and pull requests";
+            return Err(Failure::new(Outcome::Authentication, advice));
+        }
+        let folder = Folder::lock(&self.batch.folder)?;
+        let named = |trust: Trust, key: &PublicKey| trust.key(*key, Standing::Named);
+        let signers = self.trust.iter().fold(Trust::this_machine(), named);
+        let rows = summary.pairs.iter().filter(|row| row.change.is_some());
+        Ok(self.batch.each(rows, |row| {
+            let pinned = row.bundle.filter(|_| self.trust_summary);
+            let pinned = pinned.map(|digest| Trust::default().pin(digest));
+            patchlock_batch::publish(row, &folder, pinned.as_ref().unwrap_or(&signers), &forge)
+        }))
+    }
+}
