@@ -145,7 +145,8 @@ fn review(
     let events: Vec<_> = recorder.events().into_iter().map(|(_, event)| event).collect();
     let context =
         risks::Context { scope: &settings.scope, checks: &settings.check, events: &events };
-    let risks = risks::review(&patch, &context).map_err(Failure::internal)?;
+    // A risk can quote a line that lies outside the scanned hunks.
+    let risks = recorder.redacted(&risks::review(&patch, &context).map_err(Failure::internal)?);
     let raised = |risk: &&Risk| settings.withhold_on.iter().any(|kind| kind.value == risk.kind);
     let reason = |risk: &Risk| Reason {
         rule: risk.kind.to_string(),
