@@ -7,6 +7,7 @@
 mod answer;
 mod builtin;
 mod link;
+mod outside;
 mod prompt;
 mod reporter;
 mod session;

@@ -2,10 +2,11 @@
 
 use std::{io::Write, sync::Arc};
 
-use patchlock_gateway::{Ledger, Turn};
+use patchlock_gateway::Ledger;
 use patchlock_protocol::{Event, FromAgent};
 use patchlock_sandbox::Bounded;
 use patchlock_scanner::Scanner;
+use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -27,7 +28,7 @@ impl Reporter {
         self.event(Event::Notice { text });
     }
 
-    pub fn transcribe(&self, turn: &Turn) {
+    pub fn transcribe(&self, turn: &impl Serialize) {
         if self.keep_transcript {
             let mut entry = serde_json::to_value(turn).expect("turns have only text keys");
             self.redact_json(&mut entry);

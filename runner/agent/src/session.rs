@@ -8,7 +8,10 @@ use patchlock_sandbox::Client;
 use patchlock_scanner::{Options, Scanner};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use crate::{answer::AnswerSchema, builtin::Builtin, link::Link, prompt, reporter::Reporter};
+use crate::{
+    answer::AnswerSchema, builtin::Builtin, link::Link, outside::Outside, prompt,
+    reporter::Reporter,
+};
 
 const MAX_ANSWER_REPAIRS: usize = 4;
 
@@ -53,8 +56,13 @@ async fn obey(
     Ok(())
 }
 
+enum Agent {
+    Builtin(Box<Builtin>),
+    Outside(Box<Outside>),
+}
+
 struct Session {
-    agent: Builtin,
+    agent: Agent,
     schema: Option<AnswerSchema>,
     reporter: Reporter,
 }
@@ -70,16 +78,25 @@ impl Session {
         let schema = job.extensions.output_schema.as_ref().map(AnswerSchema::new).transpose()?;
         let sandbox = Client::inherited().map_err(Failure::internal)?;
         let task = prompt::task(job, &reporter);
-        let gateway = Gateway::new(&job.model, key, scanner, link.clone())?;
-        let agent = Builtin::new(job, task, gateway, sandbox, reporter.clone())?;
+        let agent = if job.agent == "builtin" {
+            let gateway = Gateway::new(&job.model, key, scanner, link.clone())?;
+            Agent::Builtin(Builtin::new(job, task, gateway, sandbox, reporter.clone())?.into())
+        } else {
+            Agent::Outside(Outside::new(job, task, key, sandbox, reporter.clone())?.into())
+        };
         Ok(Self { agent, schema, reporter })
     }
 
     async fn work(&mut self, feedback: Option<String>) -> Result<String, Failure> {
-        self.agent.enter_new_sandbox().await?;
+        if let Agent::Builtin(builtin) = &mut self.agent {
+            builtin.enter_new_sandbox().await?;
+        }
         let mut feedback = feedback.as_deref().map(prompt::repair);
         for _ in 0..=MAX_ANSWER_REPAIRS {
-            let answer = self.agent.work(feedback).await?;
+            let answer = match &mut self.agent {
+                Agent::Builtin(builtin) => builtin.work(feedback).await?,
+                Agent::Outside(outside) => outside.work(feedback).await?,
+            };
             let Some(schema) = &self.schema else {
                 return Ok(self.reporter.scanner.redact_text(&answer).into_owned());
             };

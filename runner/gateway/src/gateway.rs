@@ -170,7 +170,7 @@ fn missing_key(origin: Option<Provider>) -> Failure {
             provider.name(),
         ),
         None => "set PATCHLOCK_API_KEY or pass --key-stdin. For a server that checks no key, \
-                 any made-up one will do that is not a word in the repository"
+                 use PATCHLOCK_API_KEY=none"
             .to_owned(),
     };
     Failure::new(Outcome::Authentication, format!("no API key: {advice}"))

@@ -51,8 +51,7 @@ impl Redactor {
 
     /// A provider's complaint as one short line that is safe to show.
     pub fn summary(&self, text: &str) -> String {
-        // Even a key that is too short for the scanner to look for.
-        let text = self.scanner.redact_text(text).replace(self.key.expose(), "[key]");
+        let text = self.scanner.redact_text(text);
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         line.chars().take(SUMMARY_CHARS).collect()

@@ -8,10 +8,14 @@ use std::{
 };
 
 use http::HeaderMap;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// What a provider adds of its own: a chat template, and instructions for using tools.
 const PREAMBLE_TOKENS: u64 = 1024;
+
+/// A cache marker is no part of the prompt, unless it hides in a tool's arguments.
+const MARKER_TOKENS: u64 = r#""cache_control":{"type":"ephemeral"},"#.len() as u64;
+static MARKER: LazyLock<Value> = LazyLock::new(|| json!({ "type": "ephemeral" }));
 
 /// Keyed, so that an outside agent cannot make two prompts look alike.
 static DIGESTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
@@ -22,6 +26,7 @@ pub(crate) struct Piece {
     json: String,
     digest: u64,
     most_tokens: u64,
+    markers: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -41,32 +46,34 @@ impl Piece {
     pub fn new(value: &Value, image_tokens: u64) -> Arc<Self> {
         let json = value.to_string();
         let mut hasher = DIGESTS.build_hasher();
-        hash_prompt(value, &mut hasher);
-        Arc::new(Self {
-            digest: hasher.finish(),
-            most_tokens: json.len() as u64 + image_tokens,
-            json,
-        })
+        let markers = hash_prompt(value, &mut hasher);
+        let most_tokens = json.len() as u64 + image_tokens;
+        Arc::new(Self { json, digest: hasher.finish(), most_tokens, markers })
     }
 }
 
-/// Leaves out cache markers, which move from request to request and are no part of the prompt.
-fn hash_prompt(value: &Value, hasher: &mut impl Hasher) {
+/// Leaves out cache markers, which move from request to request, and counts them.
+fn hash_prompt(value: &Value, hasher: &mut impl Hasher) -> u64 {
+    std::mem::discriminant(value).hash(hasher);
     match value {
         Value::Array(items) => {
             items.len().hash(hasher);
-            items.iter().for_each(|item| hash_prompt(item, hasher));
+            items.iter().map(|item| hash_prompt(item, hasher)).sum()
         }
         Value::Object(fields) => {
-            let is_marker = |name: &str, field: &Value| {
-                name == "cache_control" && *field == serde_json::json!({ "type": "ephemeral" })
-            };
-            for (name, field) in fields.iter().filter(|(name, field)| !is_marker(name, field)) {
+            let marked = fields.get("cache_control") == Some(&*MARKER);
+            (fields.len() - usize::from(marked)).hash(hasher);
+            let rest = fields.iter().filter(|(name, _)| !marked || *name != "cache_control");
+            let within = rest.map(|(name, field)| {
                 name.hash(hasher);
-                hash_prompt(field, hasher);
-            }
+                hash_prompt(field, hasher)
+            });
+            within.sum::<u64>() + u64::from(marked)
         }
-        scalar => scalar.hash(hasher),
+        scalar => {
+            scalar.hash(hasher);
+            0
+        }
     }
 }
 
@@ -110,10 +117,12 @@ impl Counts {
         let settings = Piece::new(&request.settings.clone().into(), 0);
         let fixed = request.fixed.iter().map(|(_, piece)| piece);
         let mut prompt = Prompt { digest: 0, most_tokens: PREAMBLE_TOKENS };
+        let mut markers = 0;
         for piece in [&settings].into_iter().chain(fixed).chain(&request.history) {
             prompt.digest = DIGESTS.hash_one((prompt.digest, piece.digest));
+            markers += piece.markers;
             prompt.most_tokens = match counts.get(&prompt.digest) {
-                Some(counted) => counted.saturating_add(PREAMBLE_TOKENS),
+                Some(counted) => counted.saturating_add(PREAMBLE_TOKENS + markers * MARKER_TOKENS),
                 None => prompt.most_tokens.saturating_add(piece.most_tokens),
             };
         }
@@ -128,8 +137,6 @@ impl Counts {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn request(history: &[&Value]) -> Request {
@@ -154,6 +161,9 @@ mod tests {
         assert!((25_000..27_000).contains(&counts.bound(&request(&[&long, &short])).most_tokens));
         assert!(counts.bound(&request(&[&long, &long])).most_tokens > 125_000);
         assert!(counts.bound(&request(&[&short, &long])).most_tokens > 100_000);
+        let padded = |item: &Value| request(&[&json!(vec![item; 1000])]);
+        counts.record(counts.bound(&padded(&json!({}))), 1000);
+        assert!(counts.bound(&padded(&json!({ "cache_control": *MARKER }))).most_tokens > 37_000);
         let mut resettled = request(&[&long]);
         resettled.settings.insert("truncation".into(), "disabled".into());
         assert!(counts.bound(&resettled).most_tokens > 100_000);

@@ -110,12 +110,15 @@ impl Entry {
 /// What progress and the journal show of a call: a path or a program's name, never content.
 pub fn label<'a>(tool: &str, input: &'a Value) -> &'a str {
     match (tool, input["command"].as_str()) {
-        ("shell", Some(command)) => {
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || "./-_+".contains(c);
-            let program = command.split_whitespace().next();
-            program.filter(|word| word.chars().all(is_plain)).unwrap_or_default()
-        }
+        ("shell", Some(command)) => program_of(command),
         _ if find(tool).is_some() => input["path"].as_str().unwrap_or_default(),
         _ => "",
     }
+}
+
+/// The first word, unless it is more than a name.
+pub fn program_of(command: &str) -> &str {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "./-_+".contains(c);
+    let program = command.split_whitespace().next();
+    program.filter(|word| word.chars().all(is_plain)).unwrap_or_default()
 }

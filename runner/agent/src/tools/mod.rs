@@ -12,6 +12,7 @@ mod workspace;
 
 use std::{sync::Arc, time::Instant};
 
+pub use catalogue::program_of;
 use catalogue::{Effect, Entry, FETCH};
 use fetch::Fetcher;
 pub use files::serve_files;
@@ -31,8 +32,8 @@ use crate::{
 };
 
 const MAX_AT_ONCE: usize = 8;
-const MAX_LABEL_BYTES: usize = 200;
-const MAX_QUOTE_BYTES: usize = 2048;
+pub const MAX_LABEL_BYTES: usize = 200;
+pub const MAX_QUOTE_BYTES: usize = 2048;
 
 /// Why a call gave no result.
 enum Fault {

@@ -70,7 +70,7 @@ const MESSAGES: Policy = Policy {
     refused: "billing_policy compaction container fallbacks inference_geo mcp_servers \
               service_tier speed thread",
     vocabulary: Vocabulary::Types(
-        "text image base64 thinking redacted_thinking tool_use tool_result tool_reference custom \
+        "text image base64 thinking redacted_thinking tool_use tool_result custom \
          direct ephemeral json_schema auto any tool none enabled disabled adaptive all \
          clear_thinking_20251015 clear_tool_uses_20250919 thinking_turns tool_uses input_tokens",
     ),
@@ -146,6 +146,10 @@ impl Policy {
     }
 
     fn inspect_object(&self, fields: &Map<String, Value>) -> Result<u64, String> {
+        let is = |name, word: &str| fields.get(name).is_some_and(|value| value == word);
+        if is("type", "tool_search") && !is("execution", "client") {
+            return Err(not_allowed("the provider's own tool_search"));
+        }
         let fields =
             fields.iter().filter(|(name, value)| !value.is_null() && !has(self.data, name));
         fields.map(|(name, value)| self.inspect_field(name, value)).sum()
