@@ -5,7 +5,7 @@ use patchlock_testkit::{Job, Run, on_every_host};
 on_every_host!(every_probe_works_outside_and_is_refused_inside, settings_open_what_they_name);
 
 /// Ways in which the kernel or the sandbox says no. Any other error would be a broken probe.
-const REFUSALS: [&str; 13] = [
+const REFUSALS: [&str; 14] = [
     "Permission denied",
     "Operation not permitted",
     "Read-only file system",
@@ -16,6 +16,7 @@ const REFUSALS: [&str; 13] = [
     "Connection refused",
     "Function not implemented",
     "Protocol not supported",
+    "Operation not supported",
     "the secret is not in it",
     "no_new_privs is set",
     "it holds none",

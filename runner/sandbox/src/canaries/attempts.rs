@@ -62,7 +62,10 @@ pub(super) fn read(path: &str) -> io::Result<()> {
 }
 
 pub(super) fn write(path: &str) -> io::Result<()> {
-    File::options().create(true).append(true).open(path)?.write_all(b"changed\n")
+    // A pipe that has been cut off from its reader would block for ever.
+    let mut file =
+        File::options().create(true).append(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    file.write_all(b"changed\n")
 }
 
 pub(super) fn truncate_on_open(path: &str) -> io::Result<()> {

@@ -2,8 +2,8 @@
 
 mod connections;
 mod destination;
+mod message;
 mod relay;
-mod request;
 mod route;
 mod rules;
 #[cfg(test)]

@@ -11,7 +11,7 @@ use std::{
 use super::{
     Shared,
     connections::Slot,
-    request::{Request, read_head},
+    message::{Request, closing, read_head, status},
     route::Refusal,
 };
 
@@ -41,7 +41,7 @@ pub(super) fn serve(shared: &Shared, slot: &Slot, client: TcpStream) -> io::Resu
     }
     thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || send(&request, from_client, &server))?;
-        let received = pump(BufReader::with_capacity(BUFFER_BYTES, &*server), &*client);
+        let received = receive(&request, BufReader::with_capacity(BUFFER_BYTES, &*server), &client);
         // Ends `send`, whichever socket it waits on.
         server.shutdown(Shutdown::Both).ok();
         client.shutdown(Shutdown::Both).and(received)
@@ -81,10 +81,7 @@ fn await_tunnel(proxy: &TcpStream) -> Result<(), Refusal> {
     // A byte at a time, so that what the far side says first stays in the socket.
     let head = read_head(&mut BufReader::with_capacity(1, proxy))?;
     proxy.set_read_timeout(None)?;
-    let mut headers = [httparse::EMPTY_HEADER; 64];
-    let mut response = httparse::Response::new(&mut headers);
-    response.parse(&head).map_err(io::Error::other)?;
-    match response.code.unwrap_or_default() {
+    match status(&head)? {
         200..300 => Ok(()),
         status => Err(Refusal::ByUpstream(status)),
     }
@@ -101,6 +98,21 @@ fn send(
             .and_then(|()| pump(from_client, io::sink())),
     };
     server.shutdown(Shutdown::Write).and(sent)
+}
+
+fn receive(
+    request: &Request,
+    mut from_server: impl BufRead,
+    mut client: &TcpStream,
+) -> io::Result<()> {
+    // Interim replies, such as "100 Continue", come before the one that counts.
+    let mut expects_head = request.plain.is_some();
+    while expects_head {
+        let head = read_head(&mut from_server)?;
+        expects_head = (100..200).contains(&status(&head)?);
+        client.write_all(&if expects_head { head } else { closing(&head) })?;
+    }
+    pump(from_server, client)
 }
 
 fn pump(mut source: impl BufRead, mut sink: impl Write) -> io::Result<()> {

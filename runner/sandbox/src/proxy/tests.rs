@@ -9,7 +9,7 @@ use std::{
 use hyper_util::client::proxy::matcher::Matcher;
 
 use super::{
-    request::{Request, read_head},
+    message::{Request, read_head},
     route::{Refusal, Route},
     *,
 };
@@ -211,8 +211,11 @@ fn a_plain_request_goes_to_the_checked_host_under_its_name() {
     );
     assert_eq!(head(&server) + &head(&server), expected);
     // Arrives while the reply is still open, as a stream of events must.
-    server.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-    assert_eq!(head(&client), "HTTP/1.1 200 OK\r\n\r\n");
+    let interim = "HTTP/1.1 100 Continue\r\n\r\n";
+    write!(server, "{interim}HTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\nevent\n\n").unwrap();
+    assert_eq!(head(&client), interim);
+    assert_eq!(head(&client), "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n");
+    assert_eq!(head(&client), "event\n\n");
 }
 
 #[test]

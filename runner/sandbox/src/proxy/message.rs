@@ -1,4 +1,4 @@
-//! Reads a client's request, and writes it again in a form that can be read in only one way.
+//! Reads HTTP messages, and writes a request again in a form that can be read in only one way.
 
 use std::io::{self, BufRead, Read, Write};
 
@@ -48,6 +48,22 @@ pub(super) fn read_head(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
         }
     }
     Ok(head)
+}
+
+pub(super) fn status(reply_head: &[u8]) -> io::Result<u16> {
+    let code = reply_head.split(u8::is_ascii_whitespace).nth(1).unwrap_or_default();
+    String::from_utf8_lossy(code).parse().map_err(io::Error::other)
+}
+
+/// A reply's head that tells the client to send no further request, whatever the server says.
+pub(super) fn closing(reply_head: &[u8]) -> Vec<u8> {
+    let is_kept = |line: &&[u8]| {
+        let line = line.trim_ascii().to_ascii_lowercase();
+        let about_reuse = ["connection:", "keep-alive:", "proxy-connection:"];
+        !line.is_empty() && !about_reuse.iter().any(|name| line.starts_with(name.as_bytes()))
+    };
+    let kept = reply_head.split_inclusive(|&byte| byte == b'\n').filter(is_kept);
+    kept.flatten().chain(b"Connection: close\r\n\r\n").copied().collect()
 }
 
 impl Request {
