@@ -65,7 +65,9 @@ impl Trial {
 
     #[track_caller]
     fn outside(&self, script: &str) {
-        self.succeed(self.job.shell(script).envs(self.variables("localhost")));
+        let mut shell = self.job.shell(script);
+        shell.env("MAVEN_OPTS", format!("-Duser.home={}", self.job.repo.home().display()));
+        self.succeed(shell.envs(self.variables("localhost")));
     }
 
     /// Returns what the registry was asked for.
@@ -196,9 +198,9 @@ fn python_in_a_virtual_environment() {
         files: PYTHON_FILES,
         variables: &[("PIP_DISABLE_PIP_VERSION_CHECK", "1")],
         publish: PUBLISH_WHEEL,
-        fetch: "python3 -m venv --without-pip .venv && pip --python .venv install -r requirements.txt",
+        fetch: "python3 -m venv --without-pip .venv && pip --python .venv install -r requirements.txt && echo $PWD > $(echo .venv/lib/*/site-packages)/editable.pth",
         test: ".venv/bin/python -m unittest",
-        is_warm: ".venv/bin/one",
+        is_warm: ".venv/bin/one && (cd / && $OLDPWD/.venv/bin/python -B -c 'import test_app')",
         fetch_another: "pip --python .venv install -r requirements.txt two",
     };
     Trial::new(User::Ordinary, builders(), project).run();
@@ -256,6 +258,7 @@ fn maven() {
     let project = Project {
         files: &[
             (".gitignore", "target/\n"),
+            (".mvn/jvm.config", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n"),
             (".mvn/maven.config", "--batch-mode\n--settings=settings.xml\n"),
             (
                 "settings.xml",
@@ -274,7 +277,7 @@ fn maven() {
             echo "<project><modelVersion>4.0.0</modelVersion><groupId>own</groupId>
                 <artifactId>$name</artifactId><version>1</version></project>" > own/$name/1/$name-1.pom"#,
         fetch: "versions=$(cd /usr/share/maven-repo/org/apache/maven/plugins && \
-                for p in resources compiler surefire; do echo -D$p=$(ls maven-$p-plugin | grep -m1 '^[0-9.]*$'); done) && \
+                for p in resources compiler surefire; do echo -D$p=$(ls maven-$p-plugin | sort -V | tail -1); done) && \
                 echo \"$versions\" >> .mvn/maven.config && mvn test",
         test: "mvn --offline test | tee /dev/stderr | grep 'Tests run: 1, Failures: 0'",
         is_warm: "test -e target/test-classes/AppTest.class",

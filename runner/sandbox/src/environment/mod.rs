@@ -8,6 +8,7 @@ mod credentials;
 mod ecosystems;
 mod furnishing;
 mod host;
+mod relocation;
 #[cfg(test)]
 mod tests;
 mod toolchains;
@@ -23,6 +24,7 @@ use std::{
 pub use ecosystems::package_hosts;
 use furnishing::Furnishing;
 use host::Host;
+pub use relocation::relocations;
 
 pub struct Request<'a> {
     /// The user's checkout, on the host.

@@ -195,3 +195,19 @@ fn package_hosts_are_those_of_the_ecosystems_in_use() {
     let expected = ["files.pythonhosted.org", "proxy.golang.org", "pypi.org", "sum.golang.org"];
     assert_eq!(Vec::from_iter(hosts), expected);
 }
+
+#[test]
+fn a_virtual_environment_follows_the_view_but_never_a_link() {
+    let files = ["work/repo/.venv/pyvenv.cfg", "work/repo/linked/pyvenv.cfg"];
+    let machine = Machine::with(&files, &[]);
+    let checkout = machine.home("work/repo").canonicalize().unwrap();
+    let script = format!("#!{}/.venv/bin/python", checkout.display());
+    machine.write("work/repo/.venv/bin/pytest", &script);
+    machine.write("private/history", &script);
+    symlink(machine.home("private"), checkout.join("linked/bin")).unwrap();
+    symlink(machine.home("private/history"), checkout.join(".venv/bin/link")).unwrap();
+
+    let edits = relocations(&checkout, "/view".as_ref(), &[".venv/bin".into(), "linked".into()]);
+    let (path, bytes) = (".venv/bin/pytest".into(), "#!/view/.venv/bin/python".into());
+    assert_eq!(edits, [crate::Edit::File { path, bytes, executable: true }]);
+}

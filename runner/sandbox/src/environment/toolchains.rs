@@ -88,7 +88,8 @@ pub(super) fn readable(host: &Host) -> Vec<PathBuf> {
     for folder in managers.chain(installs) {
         search.show(&folder);
     }
-    for entry in host.paths("PATH") {
+    // A repository's own links must not choose what is shown.
+    for entry in host.paths("PATH").filter(|entry| !entry.starts_with(&host.checkout)) {
         search.programs_in(&entry);
         search.follow_links_in(&entry);
     }

@@ -135,6 +135,10 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     let request =
         Request { checkout, root: &root, home: &home, temp: &temp, overlays: false, online };
     let plan = environment::plan(&request);
+    // First, so that the cleanup has the last word on any file that both name.
+    let mut cleanup = environment::relocations(checkout, &root, &spec.warm);
+    cleanup.extend(spec.cleanup.iter().cloned());
+    let spec = &Spec { cleanup, ..spec.clone() };
 
     let edited = spec.cleanup.iter().map(Edit::path).chain([Path::new(".git")]);
     let left_out: BTreeSet<_> = edited.map(|path| checkout.join(path)).collect();

@@ -16,21 +16,23 @@ pub(super) fn for_clients(
     planned: &[(OsString, OsString)],
 ) -> Vec<(OsString, OsString)> {
     // Loopback means the sandbox's own servers, except by a name that the user opened to the host's.
-    let direct: Vec<&str> = [
+    let loopback = [
         ("localhost", Host::Domain("localhost".into())),
         ("127.0.0.1", Host::Ipv4(Ipv4Addr::LOCALHOST)),
         ("::1", Host::Ipv6(Ipv6Addr::LOCALHOST)),
-    ]
-    .into_iter()
-    .filter_map(|(name, host)| (!rules.names(&host)).then_some(name))
-    .collect();
+    ];
+    let unopened = loopback.iter().filter(|(_, host)| !rules.names(host));
+    let direct: Vec<&str> = unopened.map(|(name, _)| *name).collect();
 
     let planned_options = planned.iter().find(|(name, _)| name == JVM_OPTIONS);
     let mut jvm_options = planned_options.map(|(_, value)| value.clone()).unwrap_or_default();
     for scheme in ["http", "https"] {
         jvm_options.push(format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
     }
-    jvm_options.push(format!(" -Dhttp.nonProxyHosts={}", direct.join("|").replace("::1", "[::1]")));
+    if direct.len() < loopback.len() {
+        // The JVM adds all of loopback to any list but an empty one.
+        jvm_options.push(" -Dhttp.nonProxyHosts=");
+    }
     // From 3.9 on, Maven has to be told to read those properties.
     jvm_options.push(" -Daether.connector.http.useSystemProperties=true");
 
