@@ -12,6 +12,7 @@ use crate::{
     checkout::Checkout,
     gate::links::{Destination, Resolver},
     paths,
+    reftable::Reftable,
     store::Store,
 };
 
@@ -135,6 +136,9 @@ impl Found {
 
     /// `None` before the first commit.
     pub fn head(&self) -> Result<Option<ObjectId>, Error> {
+        if let Some(reftable) = Reftable::of(&self.repo)? {
+            return Ok(reftable.head());
+        }
         Ok(self.repo.head()?.try_peel_to_id()?.map(gix::Id::detach))
     }
 }

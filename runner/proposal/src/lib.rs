@@ -17,6 +17,7 @@ pub mod history;
 mod parallel;
 pub mod patch;
 mod paths;
+mod reftable;
 mod store;
 mod survey;
 mod view;

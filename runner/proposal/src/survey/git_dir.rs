@@ -2,22 +2,29 @@
 
 use std::{fs, path::PathBuf};
 
-use bstr::ByteVec;
-use gix::filter::plumbing::eol::AutoCrlf;
+use bstr::BString;
+use gix::{ObjectId, filter::plumbing::eol::AutoCrlf};
 
-use crate::{Base, Error, error::At};
+use crate::{Base, Error, error::At, paths, reftable::Reftable};
 
 pub fn files(base: &Base, repo: &gix::Repository) -> Result<Vec<(PathBuf, Vec<u8>)>, Error> {
     let mut files = vec![("config".into(), config(base).into_bytes())];
     let commit = format!("{}\n", base.commit).into_bytes();
-    match repo.head_name().ok().flatten() {
+    let (branch, tags) = match Reftable::of(repo)? {
+        Some(reftable) => (reftable.branch().cloned(), reftable.tags().collect()),
+        None => (repo.head_name()?.map(|branch| branch.as_bstr().into()), tags(repo)),
+    };
+    match branch {
         Some(branch) => {
-            files.push(("HEAD".into(), [b"ref: ", &**branch.as_bstr(), b"\n"].concat()));
-            files.push((crate::paths::as_path(branch.as_bstr()).to_owned(), commit));
+            files.push(("HEAD".into(), [b"ref: ", &branch[..], b"\n"].concat()));
+            files.push((paths::as_path(&branch).to_owned(), commit));
         }
         None => files.push(("HEAD".into(), commit)),
     }
-    files.push(("packed-refs".into(), tags(repo)));
+    // Builds take their version from `git describe`.
+    let row =
+        |(name, id): (BString, ObjectId)| [format!("{id} ").as_bytes(), &name, b"\n"].concat();
+    files.push(("packed-refs".into(), tags.into_iter().flat_map(row).collect()));
     if let Ok(shallow) = fs::read(repo.common_dir().join("shallow")) {
         files.push(("shallow".into(), shallow));
     }
@@ -42,18 +49,11 @@ fn config(base: &Base) -> String {
     )
 }
 
-/// Builds take their version from `git describe`. A tag that cannot be read is left out.
-fn tags(repo: &gix::Repository) -> Vec<u8> {
-    let mut packed = Vec::new();
-    let Ok(references) = repo.references() else { return packed };
-    for tag in references.tags().into_iter().flatten().flatten() {
-        if let Some(id) = tag.try_id() {
-            packed.push_str(format!("{id} "));
-            packed.push_str(tag.name().as_bstr());
-            packed.push(b'\n');
-        }
-    }
-    packed
+/// Those that can be read.
+fn tags(repo: &gix::Repository) -> Vec<(BString, ObjectId)> {
+    let Ok(references) = repo.references() else { return Vec::new() };
+    let tags = references.tags().into_iter().flatten().flatten();
+    tags.filter_map(|tag| Some((tag.name().as_bstr().into(), tag.try_id()?.detach()))).collect()
 }
 
 pub fn object_folders(repo: &gix::Repository) -> Result<Vec<PathBuf>, Error> {
