@@ -318,7 +318,7 @@ fn what_setup_leaves_stays_out_of_the_patch_unless_it_changes() {
 fn what_failed_checks_wrote_stays_out_of_the_repaired_patch() {
     use patchlock_scripted_model::{ScriptedModel, Turn};
     let repo = repo("echo /cache > .gitignore; echo one | tee a.txt b.txt c.txt");
-    let check = "touch cache litter; echo litter >> b.txt; rm c.txt new.txt; grep -q fixed a.txt";
+    let check = "touch cache litter; echo litter | tee -a b.txt made; rm c.txt new.txt; grep -q fixed a.txt";
     for tier in TIERS {
         let repair = "test -e cache && test -e new.txt && echo fixed >> a.txt";
         let turns = vec![
@@ -329,7 +329,9 @@ fn what_failed_checks_wrote_stays_out_of_the_repaired_patch() {
         ];
         let model = ScriptedModel::start(turns).unwrap();
         let mut command = patchlock!(repo.home());
-        command.args(["run", "Fix it.", "--check", check, "--sandbox", tier]).args(model.flags());
+        command
+            .args(["run", "Fix it.", "--setup", "touch made", "--check", check, "--sandbox", tier])
+            .args(model.flags());
         command.arg("--out").arg(repo.out()).env("PATCHLOCK_API_KEY", token());
         command.current_dir(repo.path()).run().exits(0);
         assert_eq!(patched_paths(&repo), ["a.txt", "new.txt"]);

@@ -103,6 +103,12 @@ impl<'base> Conventions<'base> {
         Ok(self.folder(path)?.ignored)
     }
 
+    /// The submodule that `path` lies in.
+    pub fn submodule_above<'p>(&self, path: &'p [u8]) -> Result<Option<&'p [u8]>, Error> {
+        let above = self.store.leaf_above(self.base.tree, path)?;
+        Ok(above.filter(|(_, leaf)| leaf.mode == Mode::Submodule).map(|(submodule, _)| submodule))
+    }
+
     /// Ignores `path` from now on, if under `root` it is a tool's folder that ignores itself.
     pub fn notice_tool_folder(&mut self, root: &Path, path: &[u8]) -> Result<(), Error> {
         let folder = self.folder(path)?;

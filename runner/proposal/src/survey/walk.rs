@@ -100,11 +100,7 @@ impl<'a> Walker<'a> {
     }
 
     fn tracked(&mut self, path: &[u8], positions: Range<usize>) -> Result<(), Error> {
-        let on_disk = || self.conventions.base.root().join(paths::as_path(path));
-        let folder = match self.open(path) {
-            Ok(folder) => folder,
-            Err(error) => return Err(error).at(on_disk()),
-        };
+        let folder = self.open(path).at(paths::as_path(path))?;
         let mut children = self.children(path, positions);
         let mut strangers = Vec::new();
         let listed = list(&folder, |name, kind| {

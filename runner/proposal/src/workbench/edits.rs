@@ -9,7 +9,8 @@ use bstr::BString;
 
 use super::{
     Workbench,
-    from_view::{Suspect, Verdict, fingerprint},
+    fingerprint::Fingerprint,
+    from_view::{Suspect, Verdict},
 };
 use crate::{
     Changes, ClearedPatch, Edit, Error, FileChange, Mode, Policy, Side,
@@ -30,9 +31,8 @@ impl Workbench<'_> {
                 && self.conventions.filter(&suspect.path)?.is_some();
             if suspect.old.is_some() && !fetched {
                 tracked.push(suspect);
-            } else if suspect.written && Policy::review_path(&suspect.path).is_none() {
-                let left = fingerprint(&changes.root, &suspect.path)?;
-                self.left_by_setup.insert(suspect.path, left);
+            } else {
+                self.leave(&changes.root, suspect)?;
             }
         }
         self.undo(&changes.root, &tracked)
@@ -46,19 +46,31 @@ impl Workbench<'_> {
         patch: &ClearedPatch,
     ) -> Result<Vec<Edit>, Error> {
         let patched: HashSet<_> = patch.files().iter().map(|file| &file.path).collect();
-        let mut litter = self.suspects(changes)?;
-        // A file of setup's or of a submodule cannot be put back, and is worth more than none.
-        let Conventions { store, base, .. } = &self.conventions;
-        litter.retain(|Suspect { path, .. }| {
-            let in_submodule = matches!(
-                store.leaf_above(base.tree, path),
-                Ok(Some((_, Leaf { mode: Mode::Submodule, .. })))
-            );
-            !(patched.contains(path) || self.left_by_setup.contains_key(path) || in_submodule)
-        });
+        let mut litter = Vec::new();
+        for suspect in self.suspects(changes)? {
+            let path = &suspect.path;
+            if patched.contains(path) {
+                continue;
+            }
+            if self.leftovers.contains_key(path)
+                || self.conventions.submodule_above(path)?.is_some()
+            {
+                self.leave(&changes.root, suspect)?;
+            } else {
+                litter.push(suspect);
+            }
+        }
         let mut edits = self.undo(&changes.root, &litter)?;
         edits.extend(self.edits(patch, &|_| true)?);
         Ok(edits)
+    }
+
+    fn leave(&mut self, root: &Path, Suspect { path, written, .. }: Suspect) -> Result<(), Error> {
+        if written && Policy::review_path(&path).is_none() {
+            let fingerprint = Fingerprint::of(root, &path)?;
+            self.leftovers.insert(path, fingerprint);
+        }
+        Ok(())
     }
 
     fn undo(&mut self, root: &Path, suspects: &[Suspect]) -> Result<Vec<Edit>, Error> {

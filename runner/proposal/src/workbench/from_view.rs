@@ -8,20 +8,17 @@ use std::{
 
 use bstr::BString;
 
-use super::Workbench;
+use super::{Workbench, fingerprint::Fingerprint};
 use crate::{
     Changes, Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Reason, Rule, Staged, StagedPatch,
     Withheld,
     checkout::OnDisk,
     conventions::{Comparison, Conventions},
     error::At,
+    gate::names::MAX_PATH_BYTES,
     parallel, patch, paths,
     store::{Leaf, Node},
 };
-
-const MAX_FINGERPRINTED_BYTES: u64 = 1 << 30;
-
-pub type Fingerprint = (Mode, [u8; 32]);
 
 /// A path that may differ from the base and is not ignored.
 pub struct Suspect {
@@ -109,7 +106,7 @@ impl Workbench<'_> {
     }
 
     fn ignores(&mut self, path: &[u8], written: bool) -> Result<bool, Error> {
-        if path.len() > crate::gate::names::MAX_PATH_BYTES {
+        if path.len() > MAX_PATH_BYTES {
             return Ok(false);
         }
         // What was removed may have been either.
@@ -122,14 +119,14 @@ impl Workbench<'_> {
         root: &Path,
         suspects: &[Suspect],
     ) -> Result<Vec<Verdict>, Error> {
-        let (base, left_by_setup) = (self.conventions.base, &self.left_by_setup);
+        let (base, leftovers) = (self.conventions.base, &self.leftovers);
         // The patch is at least this long. Once it is too long, nothing more is read.
         let least_size = AtomicUsize::new(0);
         let judge = |conventions: &mut Conventions, suspect: &Suspect| {
             let path = &suspect.path;
-            if let Some(&Some(left)) = left_by_setup.get(path)
+            if let Some(Some(left)) = leftovers.get(path)
                 && suspect.written
-                && fingerprint(root, path)? == Some(left)
+                && left.fits(root, path)?
             {
                 return Ok(Verdict::Unchanged);
             }
@@ -137,23 +134,22 @@ impl Workbench<'_> {
                 return Ok(Verdict::Refused(Rule::TooLarge.into()));
             }
             let verdict = verdict(conventions, root, suspect)?;
-            if let Verdict::Changed(file, _) = &verdict {
-                let [old, new] = [&file.old, &file.new]
-                    .map(|side| side.as_ref().map_or(0, |side| side.bytes.len()));
-                let size = old.abs_diff(new) + 2 * path.len();
-                if least_size.fetch_add(size, Relaxed) + size > MAX_PATCH_BYTES {
-                    let alone = size > MAX_PATCH_BYTES;
-                    return Ok(Verdict::Refused(if alone {
-                        Rule::TooLarge.at(path)
-                    } else {
-                        Rule::TooLarge.into()
-                    }));
-                }
-            }
-            Ok(verdict)
+            let Verdict::Changed(file, _) = &verdict else { return Ok(verdict) };
+            let size = least_patch_size(file);
+            least_size.fetch_add(size, Relaxed);
+            Ok(if size > MAX_PATCH_BYTES {
+                Verdict::Refused(Rule::TooLarge.at(path))
+            } else {
+                verdict
+            })
         };
         parallel::map(suspects, &mut self.conventions, || Conventions::new(base), judge)
     }
+}
+
+fn least_patch_size(FileChange { path, old, new }: &FileChange) -> usize {
+    let [old, new] = [old, new].map(|side| side.as_ref().map_or(0, |side| side.bytes.len()));
+    old.abs_diff(new) + 2 * path.len()
 }
 
 fn verdict(
@@ -166,11 +162,9 @@ fn verdict(
     if let Some(reason) = Policy::review_path(path) {
         return Ok(Verdict::Refused(reason));
     }
-    let base = conventions.base;
-    if let Some((submodule, Leaf { mode: Mode::Submodule, .. })) =
-        conventions.store.leaf_above(base.tree, path)?
-    {
-        let same = written && fingerprint(root, path)? == fingerprint(base.root(), path)?;
+    if let Some(submodule) = conventions.submodule_above(path)? {
+        let in_checkout = Fingerprint::of(conventions.base.root(), path)?.filter(|_| written);
+        let same = in_checkout.map_or(Ok(false), |original| original.fits(root, path))?;
         return Ok(if same {
             Verdict::Unchanged
         } else {
@@ -200,15 +194,4 @@ fn verdict(
     let (new, leaf) = new.unzip();
     let old = old.map(|old| conventions.store.side(old)).transpose()?;
     Ok(Verdict::Changed(Box::new(FileChange { path: path.clone(), old, new }), leaf))
-}
-
-/// `None` for anything but a file or link of a readable size.
-pub fn fingerprint(root: &Path, path: &[u8]) -> Result<Option<Fingerprint>, Error> {
-    let name = paths::as_path(path);
-    match OnDisk::at(root, path).at(name)? {
-        OnDisk::Content(content) if content.size <= MAX_FINGERPRINTED_BYTES => {
-            Ok(Some((content.mode, content.sha256().at(name)?)))
-        }
-        _ => Ok(None),
-    }
 }

@@ -3,6 +3,7 @@
 //! New objects live in memory, and the work is in proportion to the change.
 
 mod edits;
+mod fingerprint;
 mod from_patch;
 mod from_view;
 
@@ -14,8 +15,9 @@ use crate::{Base, Error, Watch, conventions::Conventions, gate::names::MAX_PATH_
 
 pub struct Workbench<'base> {
     conventions: Conventions<'base>,
-    /// What setup left that the base has no say in. `None`: it was too large to read.
-    left_by_setup: HashMap<BString, Option<from_view::Fingerprint>>,
+    /// What setup or checks left in the view and no edit can put back. Each stays out of a patch
+    /// as long as it fits its fingerprint.
+    leftovers: HashMap<BString, Option<fingerprint::Fingerprint>>,
     watch: Option<Watch>,
 }
 
@@ -24,7 +26,7 @@ impl<'base> Workbench<'base> {
         let mut conventions = Conventions::new(base);
         // A base whose rules cannot be read should fail now, before any money is spent.
         conventions.ignores_folder(b"")?;
-        Ok(Self { conventions, left_by_setup: HashMap::new(), watch: None })
+        Ok(Self { conventions, leftovers: HashMap::new(), watch: None })
     }
 
     /// For a view through which later edits of the checkout show.

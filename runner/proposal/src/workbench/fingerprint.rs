@@ -1,0 +1,35 @@
+//! Recognises a file that no commit has, without keeping its bytes.
+
+use std::path::Path;
+
+use crate::{Error, Mode, checkout::OnDisk, error::At, paths};
+
+/// A larger file counts as changed whenever it is touched.
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Fingerprint {
+    mode: Mode,
+    size: u64,
+    digest: [u8; 32],
+}
+
+impl Fingerprint {
+    /// `None` for anything but a file or link of a readable size.
+    pub fn of(root: &Path, path: &[u8]) -> Result<Option<Self>, Error> {
+        let name = paths::as_path(path);
+        let OnDisk::Content(content) = OnDisk::at(root, path).at(name)? else { return Ok(None) };
+        let (mode, size) = (content.mode, content.size);
+        (size <= MAX_BYTES)
+            .then(|| Ok(Self { mode, size, digest: content.sha256().at(name)? }))
+            .transpose()
+    }
+
+    /// Reads the file only if its size is right.
+    pub fn fits(self, root: &Path, path: &[u8]) -> Result<bool, Error> {
+        let name = paths::as_path(path);
+        let OnDisk::Content(content) = OnDisk::at(root, path).at(name)? else { return Ok(false) };
+        Ok((content.mode, content.size) == (self.mode, self.size)
+            && content.sha256().at(name)? == self.digest)
+    }
+}
