@@ -1,6 +1,6 @@
 //! `patchlock apply`.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{io::Write, path::PathBuf, process::ExitCode, sync::Arc};
 
 use patchlock_evidence::text::count;
 use patchlock_proposal::{Base, apply::Applied};
@@ -8,7 +8,7 @@ use patchlock_protocol::{Failure, Outcome};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{
-    show::to_stdout,
+    show::print,
     verify::{TrustArgs, verified},
 };
 
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         if outcome.exit_code() != 0 {
             return Err(Failure::new(outcome, format!("{message}. `patchlock show` says why")));
         }
-        to_stdout(|out, _| writeln!(out, "Nothing to apply: {message}."))?;
+        print(|out| writeln!(out, "Nothing to apply: {message}."))?;
         return Ok(ExitCode::SUCCESS);
     };
 
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         signal_hook::flag::register(signal, Arc::default()).map_err(Failure::internal)?;
     }
     let applied = head.apply(&patch)?;
-    to_stdout(|out, _| {
+    print(|out| {
         let Applied::Now { files, merged } = applied else {
             return writeln!(out, "Already applied: the checkout has this change.");
         };

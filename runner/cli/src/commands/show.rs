@@ -194,9 +194,3 @@ pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Fa
         _ => Ok(()),
     }
 }
-
-pub fn to_stdout(
-    write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
-) -> Result<(), Failure> {
-    print(|out| write(out, false))
-}

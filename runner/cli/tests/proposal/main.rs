@@ -55,7 +55,7 @@ fn apply_in(repo: &Repo, folder: &Path) -> Finished {
 /// Runs `script` in a fresh clone, and gives the tree that its index then has.
 #[track_caller]
 fn tree_in_clone(repo: &Repo, script: &str) -> String {
-    let clone = "rm -rf ../clone; git clone -q . ../clone; cd ../clone";
+    let clone = "rm -rf ../clone; git clone -q --no-hardlinks . ../clone; cd ../clone";
     sh(repo, &format!("{clone}; {{ {script}\n}} >&2; git write-tree"))
 }
 
