@@ -86,9 +86,13 @@ mod tests {
     const NOT_HANDED_OVER: [&str; 6] =
         ["step", "api-key", "token", "binary", "download-url", "install-agent"];
 
+    fn action() -> Value {
+        serde_saphyr::from_str(include_str!("../../action.yml")).unwrap()
+    }
+
     #[test]
     fn action_yml_offers_every_flag_and_nothing_else() {
-        let action: Value = serde_saphyr::from_str(include_str!("../../action.yml")).unwrap();
+        let action = action();
         let steps = action["runs"]["steps"].as_array().unwrap();
         let run = steps.iter().find(|step| step["id"] == "run").unwrap();
 
@@ -105,5 +109,14 @@ mod tests {
         let mut offered: Vec<&String> = action["inputs"].as_object().unwrap().keys().collect();
         offered.sort_unstable();
         assert_eq!(offered, names);
+    }
+
+    #[test]
+    fn only_the_step_that_execs_the_launcher_has_the_key() {
+        let action = action();
+        let mut steps = action["runs"]["steps"].as_array().unwrap().clone();
+        steps.retain(|step| step.to_string().contains("inputs.api-key"));
+        assert_eq!(steps.len(), 1);
+        assert!(steps[0]["run"].as_str().unwrap().contains("exec \"$PATCHLOCK\" github"));
     }
 }

@@ -5,6 +5,7 @@ mod detect;
 use std::{fmt, fs, path::Path, str::FromStr};
 
 pub use detect::{Project, detect};
+use patchlock_launcher::text::decode_lossy;
 
 use crate::{forge::RepoName, release::HOME};
 
@@ -84,7 +85,7 @@ impl Workflow {
 /// The names of the repository's own workflows that run on pull requests.
 fn ci_workflows(root: &Path) -> Vec<String> {
     let name_of = |file: fs::DirEntry| {
-        let text = fs::read_to_string(file.path()).ok()?;
+        let text = decode_lossy(&fs::read(file.path()).ok()?);
         let workflow: serde_json::Value = serde_saphyr::from_str(&text).ok()?;
         let name = workflow["name"].as_str()?;
         let on_pulls = workflow["on"].to_string().contains("\"pull_request\"");

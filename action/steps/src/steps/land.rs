@@ -230,7 +230,11 @@ impl Ready<'_> {
         runner::output("commit", &commit)?;
 
         let receipt = self.write_receipt(delivery, &commit)?;
-        journal.map(|journal| journal.append(self.page.bundle, &receipt)).transpose()?;
+        if let Some(Err(fault)) = journal.map(|it| it.append(self.page.bundle, &receipt)) {
+            return Err(Failure::internal(format!(
+                "pushed {commit}, but not its receipt: {fault}"
+            )));
+        }
         Ok(self.page.render(Markdown::own(status + &approval)))
     }
 

@@ -155,7 +155,8 @@ fn the_shipped_workflow_runs_under_act_against_gitea() {
     let fix = || vec![Turn::shell(FIX), Turn::say("Corrected the word. @owner ![a](/a.png)")];
 
     let fixed = stage.open_issue();
-    stage.act(fixed, ask, fix(), &[], &[]).exits(0).says("unsigned local binary");
+    // The tier that GitHub's Ubuntu runners give.
+    stage.act(fixed, ask, fix(), &["sandbox: basic"], &[]).exits(0).says("unsigned local binary");
     assert_eq!(stage.branches(), "main patchlock/issue-1");
     let pull = stage.gitea.get("/repos/owner/app/pulls/2");
     assert_eq!(

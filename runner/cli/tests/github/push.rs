@@ -223,18 +223,20 @@ fn a_branch_name_is_neither_command_nor_option() {
 
 #[test]
 fn the_workflows_own_checkout_is_used_but_its_stored_token_is_out_of_reach() {
-    let mut world = World::with(&[FILES, &[(".gitignore", "warm/\n")]].concat());
-    world.repo.write("warm/built.txt", "WARM\n");
-    world.repo.git(&["config", "http.extraheader", "AUTHORIZATION: LEFT-BY-CHECKOUT"]);
-    let runner_file = world.repo.beside("job-1/propose.outputs");
-    let script = format!(
-        "{FIX}; cat warm/built.txt .git/config > seen.txt; echo added=1 >> {} || true",
-        runner_file.display()
-    );
-    let workspace = world.repo.path();
-    world.ask(1).set("GITHUB_WORKSPACE", workspace.display()).input("command", script);
-    world.workflow.propose().exits(0);
-    let patch = fs::read_to_string(world.workflow.artifacts[0].join("proposal.patch")).unwrap();
-    assert!(patch.contains("+WARM") && !patch.contains("LEFT-BY-CHECKOUT"));
-    assert!(runner_file.exists() && !world.workflow.outputs.contains_key("added"));
+    for tier in ["full", "basic"] {
+        let mut world = World::with(&[FILES, &[(".gitignore", "warm/\n")]].concat());
+        world.repo.write("warm/built.txt", "WARM\n");
+        world.repo.git(&["config", "http.extraheader", "AUTHORIZATION: LEFT-BY-CHECKOUT"]);
+        let runner_file = world.repo.beside("job-1/propose.outputs");
+        let script = format!(
+            "{FIX}; cat warm/built.txt .git/config > seen.txt; echo added=1 >> {} || true",
+            runner_file.display()
+        );
+        let workspace = world.repo.path();
+        world.ask(1).set("GITHUB_WORKSPACE", workspace.display()).input("command", script);
+        world.workflow.input("sandbox", tier).propose().exits(0);
+        let patch = fs::read_to_string(world.workflow.artifacts[0].join("proposal.patch")).unwrap();
+        assert!(patch.contains("+WARM") && !patch.contains("LEFT-BY-CHECKOUT"));
+        assert!(runner_file.exists() && !world.workflow.outputs.contains_key("added"));
+    }
 }
