@@ -22,6 +22,8 @@ pub enum Workflow {
     Repair,
     /// Run a task every week
     Scheduled,
+    /// Run a batch file over many repositories, by hand
+    Batch,
 }
 
 /// The action, at a commit. A tag could be moved.
@@ -64,6 +66,7 @@ impl Workflow {
             Self::Review => ".github/workflows/patchlock-review.yml",
             Self::Repair => ".github/workflows/patchlock-repair.yml",
             Self::Scheduled => ".github/workflows/patchlock-scheduled.yml",
+            Self::Batch => ".github/workflows/patchlock-batch.yml",
         }
     }
 
@@ -73,6 +76,7 @@ impl Workflow {
             Self::Review => include_str!("../../../../workflows/review.yml"),
             Self::Repair => include_str!("../../../../workflows/repair.yml"),
             Self::Scheduled => include_str!("../../../../workflows/scheduled.yml"),
+            Self::Batch => include_str!("../../../../workflows/batch.yml"),
         };
         let text = template.replace(PLACEHOLDER, &action.to_string());
         match ci_workflows(root) {

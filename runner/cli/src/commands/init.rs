@@ -134,7 +134,8 @@ fn remaining(
         }),
     );
     steps.push(format!("Add your model key as a secret: gh secret set {KEY_VARIABLE}"));
-    if workflows != [Workflow::Review] {
+    let pushes = workflows.iter().any(|it| !matches!(it, Workflow::Review | Workflow::Batch));
+    if pushes {
         steps.push(
             "Under Settings, Actions, General, turn on \"Allow GitHub Actions to create and \
              approve pull requests\"."
@@ -144,10 +145,17 @@ fn remaining(
     if workflows.contains(&Workflow::Scheduled) {
         steps.push(format!("Write your own task as `prompt` in {}.", Workflow::Scheduled.path()));
     }
+    if workflows.contains(&Workflow::Batch) {
+        steps.push(
+            "Write batch.yml. Add the secrets PATCHLOCK_WRITE_TOKEN, to open its pull requests, and \
+             PATCHLOCK_READ_TOKEN if it names private repositories."
+                .into(),
+        );
+    }
     steps.push("Commit these files to the default branch.".into());
     if workflows.contains(&Workflow::Fix) {
         steps.push("Comment `/patchlock fix this` on an issue.".into());
-    } else if workflows != [Workflow::Review] {
+    } else if pushes {
         steps
             .push("To approve a risky patch by comment, add: patchlock init --workflow fix".into());
     }

@@ -1,38 +1,20 @@
-//! The workflow that `init` writes, under `act`, against a real Gitea, with nothing but loopback.
+//! The workflows that `init` writes, under `act`, against a real Gitea, with nothing but loopback.
 //!
 //! Only the two artifact actions are stand-ins, since no package registry has them.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use patchlock_scripted_model::{ScriptedModel, Turn};
 use patchlock_testkit::{Finished, Gitea, Repo, Run, clean_command, project_root, tool};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     approval::comment_on,
     init::{ACTION, init},
+    isolated::isolated,
     jobs::KEY,
     world::{FILES, FIX, invented_secret},
 };
-
-const INSIDE: &str = "PATCHLOCK_TEST_IS_ISOLATED";
-
-/// Runs the calling test again in a new network namespace. True in that second run.
-fn isolated() -> bool {
-    if std::env::var_os(INSIDE).is_some() {
-        return true;
-    }
-    tool("forge");
-    let test = std::thread::current().name().unwrap().to_owned();
-    let mut unshare = Command::new("unshare");
-    if !rustix::process::geteuid().is_root() {
-        unshare.args(["--map-current-user", "--keep-caps"]);
-    }
-    unshare.args(["--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
-    unshare.arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", &test]);
-    unshare.env(INSIDE, "1").run().exits(0).says("1 passed");
-    false
-}
 
 struct Stage {
     gitea: Gitea,
@@ -40,9 +22,9 @@ struct Stage {
 }
 
 impl Stage {
-    fn new() -> Self {
-        let (gitea, repo) = (Gitea::start(), Repo::with(FILES));
-        init(&repo, &["--action", ACTION]).exits(0);
+    fn with(files: &[(&str, &str)]) -> Self {
+        let (gitea, repo) = (Gitea::start(), Repo::with(files));
+        init(&repo, &["--action", ACTION, "--workflow", "fix,batch"]).exits(0);
         repo.commit();
         gitea.host("app", &repo);
         fs::create_dir(repo.beside("artifacts")).unwrap();
@@ -56,8 +38,7 @@ impl Stage {
             .unwrap()
     }
 
-    /// `inputs` go to each use of the action; `variables` to each step.
-    fn act(
+    fn comment(
         &self,
         thread: u64,
         comment: &str,
@@ -65,23 +46,40 @@ impl Stage {
         inputs: &[&str],
         variables: &[&str],
     ) -> Finished {
-        let Self { gitea, repo } = self;
         let model = ScriptedModel::start(turns).unwrap();
-        let event = comment_on(gitea, &gitea.token, thread, comment);
-        fs::write(repo.beside("event.json"), event.to_string()).unwrap();
-
-        let binary = format!("binary: {}", env!("CARGO_BIN_EXE_patchlock"));
+        let event = comment_on(&self.gitea, &self.gitea.token, thread, comment);
         let base_url = format!("base-url: {}", model.base_url());
-        let inputs = [&[&binary, &base_url, "model: scripted", "price: 1,1"], inputs].concat();
+        let inputs = [&[&base_url, "model: scripted", "price: 1,1"], inputs].concat();
+        let run = format!("GITHUB_RUN_ID={}", event["comment"]["id"]);
+        self.act(
+            "patchlock.yml",
+            ("issue_comment", &event),
+            &inputs,
+            &[variables, &[&run]].concat(),
+        )
+    }
+
+    /// `inputs` go to each use of the action; `variables` to each step.
+    fn act(
+        &self,
+        workflow: &str,
+        (event, payload): (&str, &Value),
+        inputs: &[&str],
+        variables: &[&str],
+    ) -> Finished {
+        let Self { gitea, repo } = self;
+        fs::write(repo.beside("event.json"), payload.to_string()).unwrap();
+        let binary = format!("binary: {}", env!("CARGO_BIN_EXE_patchlock"));
+        let inputs = [inputs, &[&binary]].concat();
         let indent = "\n          ";
-        let workflow = (repo.read(".github/workflows/patchlock.yml"))
+        let workflow = (repo.read(format!(".github/workflows/{workflow}")))
             // This act is older than that key.
             .replace("cache-mode: none\n", "")
             .replace(" step: ", &format!(" {}{indent}step: ", inputs.join(indent)));
         fs::write(repo.beside("workflow.yml"), workflow).unwrap();
 
         let mut act = clean_command(tool("forge").join("bin/act"), repo.home());
-        act.current_dir(repo.path()).env("ACT_DISABLE_VERSION_CHECK", "1").arg("issue_comment");
+        act.current_dir(repo.path()).env("ACT_DISABLE_VERSION_CHECK", "1").arg(event);
         act.args([
             "--platform=ubuntu-latest=-self-hosted",
             "--no-cache-server",
@@ -99,14 +97,15 @@ impl Stage {
         let runner = [
             format!("GITHUB_SERVER_URL={}", gitea.url),
             format!("GITHUB_API_URL={}", gitea.api_url()),
-            format!("GITHUB_RUN_ID={}", event["comment"]["id"]),
             format!("ARTIFACTS={}", repo.beside("artifacts").display()),
             "GITHUB_REPOSITORY=owner/app".into(),
         ];
         let variables = runner.iter().map(String::as_str).chain(variables.iter().copied());
         act.args(variables.flat_map(|variable| ["--env", variable]));
-        act.env("GITHUB_TOKEN", &gitea.token).env("PATCHLOCK_API_KEY", KEY);
-        act.args(["--secret=GITHUB_TOKEN", "--secret=PATCHLOCK_API_KEY"]).run()
+        for token in ["GITHUB_TOKEN", "PATCHLOCK_READ_TOKEN", "PATCHLOCK_WRITE_TOKEN"] {
+            act.env(token, &gitea.token).args(["--secret", token]);
+        }
+        act.env("PATCHLOCK_API_KEY", KEY).arg("--secret=PATCHLOCK_API_KEY").run()
     }
 
     fn branches(&self) -> String {
@@ -148,15 +147,18 @@ fn local_actions(repo: &Repo) -> Vec<(String, std::path::PathBuf)> {
 #[test]
 #[ignore = "needs act and Gitea"]
 fn the_shipped_workflow_runs_under_act_against_gitea() {
-    if !isolated() {
+    if !isolated("forge") {
         return;
     }
-    let (stage, ask) = (Stage::new(), "/patchlock fix this");
+    let (stage, ask) = (Stage::with(FILES), "/patchlock fix this");
     let fix = || vec![Turn::shell(FIX), Turn::say("Corrected the word. @owner ![a](/a.png)")];
 
     let fixed = stage.open_issue();
     // The tier that GitHub's Ubuntu runners give.
-    stage.act(fixed, ask, fix(), &["sandbox: basic"], &[]).exits(0).says("unsigned local binary");
+    stage
+        .comment(fixed, ask, fix(), &["sandbox: basic"], &[])
+        .exits(0)
+        .says("unsigned local binary");
     assert_eq!(stage.branches(), "main patchlock/issue-1");
     let pull = stage.gitea.get("/repos/owner/app/pulls/2");
     assert_eq!(
@@ -172,19 +174,57 @@ fn the_shipped_workflow_runs_under_act_against_gitea() {
 
     let (leaked, secret) = (stage.open_issue(), invented_secret());
     let leak = vec![Turn::shell(format!("{FIX}; echo '{secret}' > leak.txt")), Turn::say("Done.")];
-    stage.act(leaked, ask, leak, &["max-repairs: 0"], &[]).exits(1).never_says(&secret);
+    stage.comment(leaked, ask, leak, &["max-repairs: 0"], &[]).exits(1).never_says(&secret);
     assert!(!stage.told(leaked, "Patch withheld").contains(&secret));
 
     let swapped = stage.open_issue();
-    stage.act(swapped, ask, fix(), &[], &["SERVE_ARTIFACT=1"]).exits(1);
+    stage.comment(swapped, ask, fix(), &[], &["SERVE_ARTIFACT=1"]).exits(1);
     stage.told(swapped, "not the bundle that was proposed");
 
     let (approved, wait) = (stage.open_issue(), ["approval: required"]);
-    stage.act(approved, ask, fix(), &wait, &[]).exits(0);
+    stage.comment(approved, ask, fix(), &wait, &[]).exits(0);
     assert_eq!(stage.branches(), "main patchlock/issue-1");
     let request = stage.told(approved, "Waiting for approval");
     let approve = request.lines().find(|line| line.starts_with("/patchlock approve")).unwrap();
-    stage.act(approved, approve, Vec::new(), &wait, &[]).exits(0);
+    stage.comment(approved, approve, Vec::new(), &wait, &[]).exits(0);
     assert_eq!(stage.branches(), format!("main patchlock/issue-1 patchlock/issue-{approved}"));
     stage.told(approved, "Approved by `owner`");
+}
+
+#[test]
+#[ignore = "needs act and Gitea"]
+fn the_sharded_batch_workflow_ends_with_one_pull_request_each() {
+    if !isolated("forge") {
+        return;
+    }
+    let batch =
+        format!("tasks: [{{id: t, repos: [org: acme], command: {FIX}, title: Correct it}}]");
+    let stage = Stage::with(&[FILES, &[("batch.yml", &batch)]].concat());
+    let (gitea, names) = (&stage.gitea, ["a", "b", "c", "d", "e"]);
+    gitea.call(&gitea.token, "POST", "/orgs", json!({"username": "acme"}));
+    for name in names {
+        gitea.call(
+            &gitea.token,
+            "POST",
+            "/orgs/acme/repos",
+            json!({"name": name, "private": true}),
+        );
+        stage.repo.git(&[
+            "push",
+            "--quiet",
+            &gitea.git_url(name).replace("/owner/", "/acme/"),
+            "main",
+        ]);
+    }
+
+    let event = json!({"inputs": {"file": "batch.yml", "shards": "2", "publish": "true"}});
+    stage.act("patchlock-batch.yml", ("workflow_dispatch", &event), &[], &[]).exits(0);
+    let uploaded = fs::read_to_string(stage.repo.beside("artifacts/index")).unwrap();
+    assert_eq!(uploaded.matches(" shard-").count(), 2);
+    for name in names {
+        let pulls = gitea.get(&format!("/repos/acme/{name}/pulls?state=all"));
+        assert_eq!((&pulls[0]["title"], &pulls[1]), (&json!("Correct it"), &Value::Null));
+        let file = gitea.get(&format!("/repos/acme/{name}/raw/word.txt?ref=patchlock/batch-t"));
+        assert_eq!(file, "right\n");
+    }
 }

@@ -80,7 +80,7 @@ fn every_shipped_workflow_pins_by_commit_and_bounds_each_job() {
     for path in shipped_workflows() {
         let text = fs::read_to_string(&path).unwrap();
         let count = |what| text.matches(what).count();
-        assert_eq!(count("runs-on:"), count("timeout-minutes:"), "{path:?}");
+        assert_eq!(count("runs-on:"), count("\n    timeout-minutes:"), "{path:?}");
         assert_eq!(count("actions/checkout@"), count("persist-credentials: false"), "{path:?}");
         assert_eq!((count("\npermissions: {}\n"), count("\nconcurrency:")), (1, 1), "{path:?}");
     }
@@ -96,7 +96,7 @@ fn every_shipped_workflow_pins_by_commit_and_bounds_each_job() {
 #[ignore = "needs actionlint and zizmor"]
 fn every_workflow_passes_actionlint_and_zizmor() {
     let (repo, tools) = (Repo::with(&[]), tool("forge").join("bin"));
-    init(&repo, &["--action", ACTION, "--workflow", "fix,review,repair,scheduled"]).exits(0);
+    init(&repo, &["--action", ACTION, "--workflow", "fix,review,repair,scheduled,batch"]).exits(0);
     repo.write("action.yml", fs::read(project_root().join("action/action.yml")).unwrap());
     for (number, path) in shipped_workflows().iter().enumerate() {
         repo.write(format!(".github/workflows/{number}.yml"), fs::read(path).unwrap());

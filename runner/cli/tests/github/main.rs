@@ -4,8 +4,10 @@
 mod act;
 mod approval;
 mod gate;
+mod gitlab;
 mod init;
 mod install;
+mod isolated;
 mod jobs;
 mod journal;
 mod mock;
