@@ -155,6 +155,21 @@ impl Forge {
         }
     }
 
+    /// The `data` of a GraphQL query. `None` if `endpoint` is not this forge's.
+    pub fn query<T: DeserializeOwned>(
+        &self,
+        endpoint: &str,
+        query: &Value,
+    ) -> Result<Option<T>, Error> {
+        if !Url::parse(endpoint).is_ok_and(|url| url.origin() == self.api.origin()) {
+            return Ok(None);
+        }
+        let reply = self.send(&Method::POST, endpoint, Some(query))?;
+        let mut reply: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+        let data = T::deserialize(reply["data"].take());
+        data.map(Some).map_err(|_| Error::unreadable(endpoint, &reply["errors"][0]["message"]))
+    }
+
     pub fn repository(&self, repo: &RepoName) -> Result<Repository, Error> {
         self.get(&format!("/repos/{repo}"))
     }

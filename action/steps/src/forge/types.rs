@@ -1,4 +1,4 @@
-//! Only the fields in use, and only ones that GitHub and Gitea share.
+//! Only the fields in use. Those that Gitea lacks are optional.
 
 use std::{fmt, str::FromStr};
 
@@ -89,6 +89,8 @@ pub struct Comment {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Issue {
     pub number: u64,
+    /// GitHub's alone.
+    pub node_id: Option<String>,
     pub title: String,
     pub body: Option<String>,
     pub user: Option<User>,

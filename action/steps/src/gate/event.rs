@@ -56,8 +56,8 @@ struct Named {
 }
 
 #[derive(Deserialize)]
-struct Label {
-    name: String,
+pub struct Label {
+    pub name: String,
 }
 
 #[derive(Deserialize)]

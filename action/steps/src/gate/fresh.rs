@@ -3,12 +3,28 @@
 use jiff::Timestamp;
 use patchlock_protocol::Failure;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{Admitted, Task, denied, event::Subject};
-use crate::forge::{Comment, Issue, Pull, escape};
+use super::{
+    Admitted, Task, denied,
+    event::{Label, Subject},
+};
+use crate::{
+    forge::{Comment, Issue, Pull, escape},
+    runner,
+};
+
+/// Issues and pull requests are both a `Comment` there.
+const LAST_EDIT: &str =
+    "query($id: ID!) { node(id: $id) { ... on Comment { edited: lastEditedAt } } }";
 
 impl Admitted {
-    pub fn check_fresh(&self, task: &Task, pull: Option<&Pull>) -> Result<(), Failure> {
+    pub fn check_fresh(
+        &self,
+        task: &Task,
+        pull: Option<&Pull>,
+        label: &str,
+    ) -> Result<(), Failure> {
         let repo = &self.repository.full_name;
         let now = pull.map(|pull| self.forge.pull(repo, pull.number)).transpose()?;
         if now.as_ref().is_some_and(|pull| pull.head.sha != task.base) {
@@ -20,12 +36,57 @@ impl Admitted {
                 let now: Issue =
                     self.forge.get(&format!("/repos/{repo}/issues/{}", issue.number))?;
                 same_text((&issue.title, &issue.body), (&now.title, &now.body))?;
+                self.check_edit_times(issue, comment.as_ref(), label)?;
                 comment.iter().try_for_each(|comment| self.check_comment(comment))?;
                 pull.map_or(Ok(()), |pull| self.check_head(&pull, comment.as_ref()))
             }
             (Subject::Pull(then), Some(now)) => {
                 same_text((&then.title, &then.body), (&now.title, &now.body))
             }
+            _ => Ok(()),
+        }
+    }
+
+    /// The event is put together a moment after the maintainer acts, so a script's edit can be in
+    /// it already. GitHub says when each edit was made; a tie counts as later.
+    fn check_edit_times(
+        &self,
+        issue: &Issue,
+        comment: Option<&Comment>,
+        label: &str,
+    ) -> Result<(), Failure> {
+        #[derive(Deserialize)]
+        struct Data {
+            node: Node,
+        }
+        #[derive(Deserialize)]
+        struct Node {
+            edited: Option<Timestamp>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            event: String,
+            label: Option<Label>,
+            created_at: Timestamp,
+        }
+
+        let Some((endpoint, id)) =
+            runner::optional("GITHUB_GRAPHQL_URL").zip(issue.node_id.as_ref())
+        else {
+            return Ok(());
+        };
+        let query = json!({"query": LAST_EDIT, "variables": {"id": id}});
+        let Some(Data { node }) = self.forge.query(&endpoint, &query)? else { return Ok(()) };
+        let route = format!("/repos/{}/issues/{}/events", self.repository.full_name, issue.number);
+        let history: Vec<Entry> = self.forge.list(&route)?;
+        let last = |wanted: &dyn Fn(&Entry) -> bool| {
+            history.iter().filter(|entry| wanted(entry)).map(|entry| entry.created_at).max()
+        };
+        let ours = |added: &Label| added.name.eq_ignore_ascii_case(label);
+        let labelled = last(&|it| it.event == "labeled" && it.label.as_ref().is_some_and(ours));
+        let asked = comment.map(|it| it.created_at).or(labelled).unwrap_or(issue.updated_at);
+        match node.edited.max(last(&|entry| entry.event == "renamed")) {
+            Some(edited) if edited >= asked => Err(edited_since()),
             _ => Ok(()),
         }
     }
@@ -88,7 +149,11 @@ fn same_text(then: Text<'_>, now: Text<'_>) -> Result<(), Failure> {
     if then.0 == now.0 && body(then) == body(now) {
         return Ok(());
     }
-    Err(denied("the title or description was edited after you asked; read it and ask again"))
+    Err(edited_since())
+}
+
+fn edited_since() -> Failure {
+    denied("the title or description was edited after you asked; read it and ask again")
 }
 
 fn pushed_since() -> Failure {

@@ -49,7 +49,7 @@ fn prepare(job: &Job, admitted: &Admitted, handover: &mut Handover) -> Result<()
     let (task, pull) = admitted.task(handover.mode, &job.inputs)?;
     let brief = admitted.brief(handover.mode, pull.as_ref())?;
     // Last, so that it covers all that was read.
-    admitted.check_fresh(&task, pull.as_ref())?;
+    admitted.check_fresh(&task, pull.as_ref(), &job.inputs.label)?;
     job.save(BRIEF, &brief)?;
     runner::log(format!("task {} on commit {}", task.id, task.base));
     handover.base = task.base;

@@ -93,6 +93,28 @@ fn an_edit_after_the_maintainer_asked_refuses_and_says_so() {
 }
 
 #[test]
+pub fn an_edit_so_quick_that_the_event_holds_it_refuses_too() {
+    let mut world = World::new();
+    world.github.state().edited = BEFORE.into();
+    world.ask(1).gate().exits(0);
+    world.github.state().edited = ASKED.into();
+    world.ask(1).gate().exits(7).says("edited after you asked");
+    world.github.state().edited = Value::Null;
+
+    let entry = |kind, at| json!({"event": kind, "created_at": at, "label": {"name": "patchlock"}});
+    let mut issue = world.github.state().issues[0].clone();
+    issue["updated_at"] = AFTER.into();
+    let payload = json!({"action": "labeled", "issue": issue, "sender": user("maintainer")});
+    world.github.state().events = vec![entry("renamed", BEFORE), entry("labeled", ASKED)];
+    world.event("issues", &payload).gate().exits(0);
+    world.github.state().events.push(entry("renamed", ASKED));
+    world.event("issues", &payload).gate().exits(7).says("edited after you asked");
+
+    world.github.fail("POST", "/graphql", reply(200, json!({"errors": [{"message": "Busy"}]})));
+    world.ask(1).gate().exits(1).says("Busy");
+}
+
+#[test]
 fn a_push_after_the_maintainer_asked_refuses() {
     let mut world = World::new();
     let pull = world.open_pull("owner/app", "feature", ("new.txt", "seen\n"));

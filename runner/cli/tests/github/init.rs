@@ -15,7 +15,7 @@ pub fn init(repo: &Repo, flags: &[&str]) -> Finished {
 fn the_projects_own_commands_are_found_and_the_configuration_is_readable() {
     let package = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"vitest\"}}");
     let untested = ("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#);
-    let projects: [(&[(&str, &str)], &[&str]); 10] = [
+    let projects: [(&[_], &[&str]); 10] = [
         (&[("Cargo.toml", ""), ("go.mod", "")], &["cargo test --workspace", "go test ./..."]),
         (&[package, ("package-lock.json", "")], &["npm test"]),
         (&[package, ("pnpm-lock.yaml", "")], &["corepack pnpm test"]),

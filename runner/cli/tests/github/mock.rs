@@ -68,6 +68,9 @@ pub struct State {
     pub reviews: Vec<Value>,
     pub files: Vec<Value>,
     pub activity: Vec<Value>,
+    /// Of every issue: its events, and when its text was last edited.
+    pub events: Vec<Value>,
+    pub edited: Value,
     pub log_url: String,
     pub faults: Vec<Fault>,
     pub exchanges: Vec<Exchange>,
@@ -129,6 +132,7 @@ impl State {
         let number = self.issues.len() + 1;
         let issue = json!({
             "number": number, "title": title, "body": body, "user": user(by), "updated_at": ASKED,
+            "node_id": format!("I_{number}"),
         });
         self.issues.push(issue.clone());
         issue
@@ -194,6 +198,9 @@ impl State {
         };
         let segments: Vec<&str> = url.path().trim_start_matches("/api/v3").split('/').collect();
         let route = match segments[1..] {
+            ["graphql"] | ["api", "graphql"] => {
+                return reply(200, json!({"data": {"node": {"edited": self.edited}}}));
+            }
             ["user"] => return refusal(403, "Resource not accessible by integration"),
             ["repos", _, _, ref route @ ..] => route,
             _ => return refusal(404, "Not Found"),
@@ -233,6 +240,7 @@ impl State {
                 self.comments[number - 1].1["body"] = text.into();
                 self.comments[number - 1].1.clone()
             }
+            ("GET", ["issues", _, "events"]) => return paged(self.events.clone()),
             ("GET", ["issues", _, "comments"]) => {
                 let here = self.comments.iter().filter(|(thread, _)| *thread == number as u64);
                 return paged(here.map(|(_, comment)| comment.clone()).collect());

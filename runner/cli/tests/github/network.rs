@@ -14,9 +14,10 @@ fn enterprise_server_needs_a_folder_for_the_bundle_and_then_works() {
     let mut world = World::new();
     let (api, bundle) = (world.github.state().url.clone(), world.repo.beside("carried"));
     world.ask(1).set("GITHUB_API_URL", format!("{api}/api/v3"));
+    world.workflow.set("GITHUB_GRAPHQL_URL", format!("{api}/api/graphql"));
     world.workflow.gate().exits(2).says("set the input `bundle`");
     world.ask(1).input("bundle", bundle.display()).run().exits(0);
-    assert!(world.github.state().exchanges.iter().all(|it| it.target.starts_with("/api/v3/")));
+    assert!(world.github.state().exchanges.iter().all(|it| it.target.starts_with("/api/")));
     world.told("#2");
 }
 

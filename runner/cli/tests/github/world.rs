@@ -44,7 +44,7 @@ impl World {
         let (folder, api) = (repo.beside(""), github.state().url.clone());
         let mut workflow =
             Workflow::new(&folder, &api, folder.to_str().unwrap(), "invented-job-token");
-        workflow.input("command", FIX);
+        workflow.input("command", FIX).set("GITHUB_GRAPHQL_URL", format!("{api}/graphql"));
         Self { repo, github, workflow }
     }
 
