@@ -14,8 +14,13 @@ mod spec;
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+
 #[cfg(target_os = "linux")]
 use linux as platform;
+#[cfg(not(target_os = "linux"))]
+use unsupported as platform;
 
 pub use bounded::Bounded;
 pub use command::{Command, Exit, Program};

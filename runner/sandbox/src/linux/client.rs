@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, Read, Seek, Write};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::PathBuf;
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use rustix::fs::MemfdFlags;
 
 use super::Door;
 use super::channel::{Channel, hung_up, readable, ready};
+use super::complaints::complaints;
 use super::wire::{Reply, Request};
 use crate::error::Doing;
 use crate::{Bounded, Command, Error, Exit, Program};
@@ -93,11 +94,10 @@ impl Client {
         }
     }
 
-    /// The kernel refuses a read without telling the supervisor, so the output is the only clue.
     fn explain(&self, output: &str, on_output: &mut dyn FnMut(&[u8])) {
-        let paths = complaints(output);
-        if !paths.is_empty()
-            && let Ok((Reply::Explained(notes), ..)) = self.ask(&Request::Explain(paths), &[])
+        let complaints = complaints(output);
+        if !complaints.is_empty()
+            && let Ok((Reply::Explained(notes), ..)) = self.ask(&Request::Explain(complaints), &[])
             && !notes.is_empty()
         {
             on_output(notes.as_bytes());
@@ -203,17 +203,4 @@ fn in_memory(bytes: &[u8]) -> io::Result<OwnedFd> {
     file.write_all(bytes)?;
     file.rewind()?;
     Ok(file.into())
-}
-
-/// Absolute paths on lines that say that a file was refused or missing.
-fn complaints(output: &str) -> Vec<PathBuf> {
-    const SYMPTOMS: [&str; 3] = ["permission denied", "no such file", "read-only file system"];
-    output
-        .lines()
-        .filter(|line| SYMPTOMS.iter().any(|symptom| line.to_lowercase().contains(symptom)))
-        .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)))
-        .filter(|word| word.starts_with('/') && !word.starts_with("//"))
-        .take(16)
-        .map(PathBuf::from)
-        .collect()
 }

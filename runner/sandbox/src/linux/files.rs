@@ -111,14 +111,18 @@ pub fn by_descriptor(fd: impl AsFd) -> PathBuf {
 
 /// Removes whatever is at `path`, however deep it is and whatever its modes are.
 pub fn remove(path: &Path) -> io::Result<()> {
-    let Some(found) = inspect(path)? else { return Ok(()) };
-    if !found.is_dir() {
-        return fs::remove_file(path);
+    match inspect(path)? {
+        Some(found) if found.is_dir() => clear(path).and_then(|()| fs::remove_dir(path)),
+        Some(_) => fs::remove_file(path),
+        None => Ok(()),
     }
-    unlock(path, &found)?;
-    let top = open_folder(CWD, path)?;
+}
+
+/// Removes all that is in a folder.
+pub fn clear(folder: &Path) -> io::Result<()> {
+    let top = open_unlocked(CWD, folder)?;
     while empty(top.as_fd(), top.as_fd(), 0)? {}
-    fs::remove_dir(path)
+    Ok(())
 }
 
 /// Folders that lie too deep are moved to `top`, which bounds the stack and the open descriptors.
@@ -150,7 +154,7 @@ fn empty(top: BorrowedFd, folder: BorrowedFd, depth: usize) -> Result<bool, Errn
 }
 
 /// Goes by a descriptor, because a dead run's last process could still swap in a link.
-fn open_unlocked(parent: BorrowedFd, name: &CString) -> Result<OwnedFd, Errno> {
+fn open_unlocked(parent: BorrowedFd, name: impl rustix::path::Arg) -> Result<OwnedFd, Errno> {
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let folder = rustix::fs::openat(parent, name, flags, Mode::empty())?;
     if rustix::fs::fstat(&folder)?.st_mode & 0o700 != 0o700 {

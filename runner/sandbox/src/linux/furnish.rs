@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::mounts::Mounts;
+use super::relocate::relocations;
 use super::store::{Layers, Node, Original, PrivateCopy, Store};
 use super::wire::{Setup, Source};
 use super::{files, host};
@@ -103,7 +104,7 @@ fn full(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     mounts.put("/dev/shm", Source::Writable(scratch.join("shm")));
 
     let mut repository = Layers::create(scratch.join("view"), Some(checkout))?;
-    make_base(&mut repository, spec, &alternates)?;
+    make_base(&mut repository, &spec.cleanup, spec, &alternates)?;
     let mut private_home = Layers::create(scratch.join("home"), None)?;
     plan.furnish(private_home.root())?;
     private_home.keep(&|_| true)?;
@@ -140,19 +141,32 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     cleanup.extend(spec.cleanup.iter().cloned());
     let spec = &Spec { cleanup, ..spec.clone() };
 
-    let edited = spec.cleanup.iter().map(Edit::path).chain([Path::new(".git")]);
-    let left_out: BTreeSet<_> = edited.map(|path| checkout.join(path)).collect();
-    let lenders = (spec.warm.iter().map(|folder| checkout.join(folder)))
-        .filter(|folder| !folder.ancestors().any(|above| left_out.contains(above)))
+    let left_out = |edits: &[Edit]| -> BTreeSet<_> {
+        edits
+            .iter()
+            .map(Edit::path)
+            .chain([Path::new(".git")])
+            .map(|path| checkout.join(path))
+            .collect()
+    };
+    let removed = left_out(&spec.cleanup);
+    // Python checks its byte code against the sources, wherever they lie.
+    let warm: Vec<_> = (spec.warm.iter().map(|folder| checkout.join(folder)))
+        .filter(|folder| !folder.ends_with("__pycache__"))
+        .filter(|folder| !folder.ancestors().any(|above| removed.contains(above)))
         .filter(|folder| folder.canonicalize().is_ok_and(|real| real == *folder && real.is_dir()))
-        .filter(|folder| Original::is_large(folder))
         .collect();
+    let mut edits: Vec<_> =
+        warm.iter().flat_map(|folder| relocations(checkout, folder, &root)).collect();
+    edits.extend(spec.cleanup.iter().cloned());
+    let lenders = warm.iter().filter(|folder| Original::is_large(folder)).cloned().collect();
+    let left_out = left_out(&edits);
     let original = Original { left_out, lenders };
 
     fs::create_dir(scratch.join("view"))?;
     let kept = |name| scratch.join("kept").join(name);
     let mut repository = PrivateCopy::create(root.clone(), kept("view"), original.read(checkout)?)?;
-    make_base(&mut repository, spec, &spec.git_objects)?;
+    make_base(&mut repository, &edits, spec, &spec.git_objects)?;
     let empty = |at: &Path, name| PrivateCopy::create(at.into(), kept(name), Node::empty_folder());
     let (mut private_home, private_temp) = (empty(&home, "home")?, empty(&temp, "tmp")?);
     plan.furnish(&home)?;
@@ -164,18 +178,18 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     ];
 
     let mut setup = common(Tier::Basic, spec, scratch, &areas, scratch.join("shm"))?;
-    let Original { left_out, lenders } = original;
+
     setup.readable = (plan.readable.iter().chain(&spec.readable))
         .filter_map(|path| path.canonicalize().ok())
         .filter(|path| !path.starts_with(checkout))
         .chain(["/proc".into(), "/sys".into(), setup.own_binary.clone()])
-        .chain(spec.git_objects.iter().chain(&lenders).cloned())
+        .chain(spec.git_objects.iter().chain(&warm).cloned())
         .collect();
     setup.hidden = hidden(spec, &plan.hidden, scratch);
     setup.hidden.push(checkout.clone());
-    let is_lent = |path: &PathBuf| path.ancestors().any(|above| lenders.contains(above));
-    setup.hidden.extend(left_out.into_iter().filter(is_lent));
-    setup.lenders = lenders.into_iter().collect();
+    let is_warm = |path: &PathBuf| warm.iter().any(|folder| path.starts_with(folder));
+    setup.hidden.extend(removed.into_iter().filter(is_warm));
+    setup.lenders = original.lenders.into_iter().collect();
     Ok(Furnished { areas, variables: plan.variables, mounts: None, setup })
 }
 
@@ -192,6 +206,7 @@ fn common(
         scratch: scratch.to_owned(),
         made: SystemTime::now(),
         mounts: Vec::new(),
+        checkout: spec.checkout.clone(),
         view: areas[0].0.clone(),
         readable: Vec::new(),
         hidden: Vec::new(),
@@ -220,7 +235,12 @@ pub fn removals(paths: &[PathBuf], folder: &Path) -> impl Iterator<Item = Edit> 
 }
 
 /// Turns a store of the checkout into one of the base, with a `.git` of its own.
-fn make_base(store: &mut dyn Store, spec: &Spec, alternates: &[PathBuf]) -> io::Result<()> {
+fn make_base(
+    store: &mut dyn Store,
+    cleanup: &[Edit],
+    spec: &Spec,
+    alternates: &[PathBuf],
+) -> io::Result<()> {
     let git = Path::new(".git");
     let file = |path: &Path, bytes| Edit::File { path: git.join(path), bytes, executable: false };
     let mut edits = vec![Edit::Remove(git.into())];
@@ -230,14 +250,14 @@ fn make_base(store: &mut dyn Store, spec: &Spec, alternates: &[PathBuf]) -> io::
         edits.push(file("objects/info/alternates".as_ref(), lines.collect()));
         edits.extend(spec.git_files.iter().map(|(path, bytes)| file(path, bytes.clone())));
     }
-    spec.cleanup.iter().chain(&edits).try_for_each(|edit| store.edit(edit))?;
+    cleanup.iter().chain(&edits).try_for_each(|edit| store.edit(edit))?;
     if !spec.git_files.is_empty() {
         files::make_folder(&store.root().join(".git/refs"))?;
         if let Some(index) = &spec.git_index {
             files::copy(&index.canonicalize()?, &store.root().join(".git/index"))?;
         }
     }
-    let tops = spec.cleanup.iter().chain(&edits).filter_map(|edit| edit.path().iter().next());
+    let tops = cleanup.iter().chain(&edits).filter_map(|edit| edit.path().iter().next());
     let touched: HashSet<_> = tops.map(Path::new).collect();
     store.keep(&|name| touched.contains(name))
 }

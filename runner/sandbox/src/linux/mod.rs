@@ -5,6 +5,7 @@
 
 mod channel;
 mod client;
+mod complaints;
 mod door;
 mod files;
 mod furnish;
@@ -12,6 +13,7 @@ mod helper;
 mod host;
 mod inside;
 mod mounts;
+mod relocate;
 mod running;
 mod scratch;
 mod store;

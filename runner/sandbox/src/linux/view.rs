@@ -102,10 +102,7 @@ impl View {
     pub fn reset(&mut self) -> Result<(), Error> {
         let resetting = "reset the view";
         self.stores().try_for_each(|store| store.reset()).doing(resetting)?;
-        let shared_memory = self.scratch.path().join("shm");
-        files::remove(&shared_memory)
-            .and_then(|()| files::make_folder(&shared_memory))
-            .doing(resetting)
+        files::clear(&self.scratch.path().join("shm")).doing(resetting)
     }
 
     fn stores(&mut self) -> impl Iterator<Item = &mut Box<dyn Store>> {

@@ -25,6 +25,8 @@ pub struct Setup {
     pub made: SystemTime,
     /// The whole file system of the `full` tier, parents first.
     pub mounts: Vec<Mount>,
+    /// On the host.
+    pub checkout: PathBuf,
     pub view: PathBuf,
     pub readable: Vec<PathBuf>,
     /// Exceptions to `readable`.
@@ -101,8 +103,15 @@ pub enum Request {
         apart: bool,
     },
     Listen,
-    /// A failed command complained of these paths.
-    Explain(Vec<PathBuf>),
+    Explain(Vec<Complaint>),
+}
+
+/// What a failed command said that it could not do.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Complaint {
+    Read(PathBuf),
+    Write,
+    Network,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -159,9 +159,8 @@ impl Init {
             (Request::Listen, _) => listen(&self.shared).map_or_else(failed, |listener| {
                 client.send(&Reply::Listening, &[listener.as_fd()])
             }),
-            (Request::Explain(paths), _) => {
-                client.send(&Reply::Explained(self.shared.explain(&paths, &self.writable)), &[])
-            }
+            (Request::Explain(complaints), _) => client
+                .send(&Reply::Explained(self.shared.explain(&complaints, &self.writable)), &[]),
         }
     }
 

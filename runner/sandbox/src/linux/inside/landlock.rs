@@ -1,6 +1,7 @@
 //! The files that a command may read and write, as Landlock rules.
 
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
@@ -49,7 +50,16 @@ impl Grants {
 
     /// Landlock has no exceptions, so a folder with something hidden is granted entry by entry.
     fn add_except(&mut self, path: &Path, hidden: &[PathBuf]) {
-        let beneath: Vec<_> = hidden.iter().filter(|h| h.starts_with(path)).cloned().collect();
+        // These paths are all in one form, and bytes compare much faster than components.
+        let may_lie_beneath = |hidden: &&PathBuf| {
+            hidden.as_os_str().as_bytes().starts_with(path.as_os_str().as_bytes())
+        };
+        let beneath: Vec<_> = hidden
+            .iter()
+            .filter(may_lie_beneath)
+            .filter(|hidden| hidden.starts_with(path))
+            .cloned()
+            .collect();
         if beneath.is_empty() {
             self.add(path, Right::Read);
         } else if !beneath.iter().any(|hidden| hidden == path) {

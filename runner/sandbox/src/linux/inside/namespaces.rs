@@ -8,6 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags};
+use rustix::io::Errno;
 use rustix::mount::{MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{Pid, getegid, geteuid};
@@ -26,7 +27,13 @@ pub fn fork() -> Result<Option<Pid>, Error> {
         | libc::CLONE_NEWNET
         | libc::CLONE_NEWIPC;
     let (mut mapped, mut tell) = io::pipe().doing("make a pipe")?;
-    let child = sys::fork(NEW).doing("create a user namespace")?;
+    let child = match sys::fork(NEW) {
+        Err(Errno::NOSPC) => {
+            Err(io::Error::other("the host allows none (user.max_user_namespaces)"))
+        }
+        forked => forked.map_err(io::Error::from),
+    };
+    let child = child.doing("create a user namespace")?;
     if let Some(child) = child {
         map_ids(child).and_then(|()| tell.write_all(&[1])).doing("map ids in a user namespace")?;
     } else {
@@ -62,11 +69,7 @@ pub fn build(setup: &Setup) -> Result<(), Error> {
     rustix::mount::mount_change("/", private).doing("mount in a user namespace")?;
     let mounting = setup.scratch.join(MOUNTING);
     let root = mounting.join("root");
-    // A `volatile` overlay never syncs, and leaves a mark here that would refuse the next mount.
-    files::remove(&mounting)
-        .and_then(|()| fs::create_dir_all(&root))
-        .and_then(|()| mount_empty(&root))
-        .doing("mount a new root")?;
+    fs::create_dir_all(&root).and_then(|()| mount_empty(&root)).doing("mount a new root")?;
     for (number, mount) in setup.mounts.iter().enumerate() {
         let work = mounting.join(number.to_string());
         place(&root, mount, &work).doing(format!("mount {}", mount.at.display()))?;
@@ -103,8 +106,17 @@ fn place(root: &Path, Mount { at, source }: &Mount, work: &Path) -> io::Result<(
             make_read_only(&target)
         }
         Source::Writable(host) => Ok(rustix::mount::mount_bind(host, &target)?),
-        Source::Overlay { lower, upper } => mount_overlay(&target, lower, Some(upper), work),
-        Source::Sealed(host) => mount_overlay(&target, std::slice::from_ref(host), None, work),
+        Source::Overlay { lower, upper } => {
+            // A `volatile` overlay never syncs, and leaves a mark here that would refuse the next mount.
+            files::make_folder(work).and_then(|()| files::clear(work))?;
+            mount_overlay(&target, lower, Some((upper, work)))
+        }
+        Source::Sealed(host) => {
+            // Without an upper layer there have to be two lower ones.
+            let empty = root.join(".patchlock/empty");
+            fs::create_dir_all(&empty)?;
+            mount_overlay(&target, &[host.clone(), empty], None)
+        }
         Source::EmptyFolder => mount_empty(&target),
         // Read-only, because root without capabilities can still change what is in it.
         Source::Processes => {
@@ -136,10 +148,8 @@ fn mount_empty(target: &Path) -> io::Result<()> {
 fn mount_overlay(
     target: &Path,
     lower: &[PathBuf],
-    upper: Option<&Path>,
-    work: &Path,
+    upper: Option<(&Path, &Path)>,
 ) -> io::Result<()> {
-    fs::create_dir(work)?;
     let mut held = Vec::new();
     let mut name = |folder: &Path| -> io::Result<String> {
         Ok(files::by_descriptor(held.push_mut(files::open_folder(CWD, folder)?))
@@ -148,12 +158,11 @@ fn mount_overlay(
     };
     let lower = lower.iter().map(|layer| name(layer)).collect::<io::Result<Vec<_>>>()?.join(":");
     let (layers, access) = match upper {
-        Some(upper) => (
+        Some((upper, work)) => (
             format!(",volatile,upperdir={},workdir={}", name(upper)?, name(work)?),
             MountFlags::empty(),
         ),
-        // Without an upper layer there have to be two lower ones, and this one is empty.
-        None => (format!(":{}", name(work)?), MountFlags::RDONLY),
+        None => (String::new(), MountFlags::RDONLY),
     };
     let options = CString::new(format!("userxattr,lowerdir={lower}{layers}"))?;
     mount("overlay", target, access | MountFlags::NOSUID | MountFlags::NODEV, &options)

@@ -9,6 +9,11 @@ use crate::Report;
 use crate::linux::channel::Channel;
 use crate::linux::wire::News;
 
+pub const ALLOW_READ: &str = "it is outside the view; --allow-read PATH lets it be read";
+pub const ALLOW_HOST: &str =
+    "the only way out is the proxy in $HTTPS_PROXY, which --allow-host HOST opens";
+pub const NOT_OURS: &str = "it belongs to the host, and no setting allows that";
+
 /// A sandbox can be refused without end; this many of each list is enough to act on.
 const MOST: usize = 64;
 const MOST_FOR_A_COMMAND: usize = 6;
@@ -39,12 +44,6 @@ struct State {
 impl Refusals {
     pub fn new(control: Channel) -> Self {
         Self(Mutex::new(State { control, reported: HashSet::new(), pending: Vec::new() }))
-    }
-
-    /// Also tells the user at once.
-    pub fn raise(&self, caller: Pid, refusal: Refusal) {
-        self.report(std::slice::from_ref(&refusal));
-        self.note(caller, refusal);
     }
 
     /// Holds a refusal back until its command fails: healthy programs try many things in vain.

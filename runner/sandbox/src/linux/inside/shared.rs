@@ -8,10 +8,10 @@ use std::sync::Mutex;
 use rustix::io::Result;
 use rustix::net::sockopt::socket_cookie;
 
-use super::refusals::{Refusal, Refusals};
+use super::refusals::{ALLOW_HOST, ALLOW_READ, Refusal, Refusals};
 use crate::Tier;
 use crate::linux::channel::Channel;
-use crate::linux::wire::{Setup, Source};
+use crate::linux::wire::{Complaint, Setup, Source};
 
 pub struct Shared {
     pub setup: Setup,
@@ -57,24 +57,45 @@ impl Shared {
         path.ancestors().find_map(decide).unwrap_or(Place::Outside)
     }
 
-    /// Lines that say which of `paths` the sandbox keeps from commands, whether or not they exist.
-    pub fn explain(&self, paths: &[PathBuf], writable: &[PathBuf]) -> String {
-        let mut refusals = Vec::new();
-        for path in paths {
-            let real = path.ancestors().find_map(|above| {
-                Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?))
-            });
-            let advice = match real.map(|real| self.place(&real, writable)) {
-                _ if path.starts_with("/dev") || path.starts_with("/proc") => continue,
-                _ if self.setup.tier == Tier::Basic && path.starts_with("/tmp") => continue,
-                Some(Place::Outside) => "it is outside the view; --allow-read PATH lets it be read",
-                _ => continue,
-            };
-            let refusal = Refusal::new(format!("access to {}", path.display()), advice);
-            if !refusals.contains(&refusal) {
-                refusals.push(refusal);
-            }
+    pub fn is_lent(&self, path: &Path) -> bool {
+        self.setup.lenders.iter().any(|lender| path.starts_with(lender))
+    }
+
+    pub fn advice_on_writing(&self, path: &Path) -> &'static str {
+        if path.starts_with(&self.setup.view) {
+            "the view is read-only in this mode; use $TMPDIR, or --mode fix"
+        } else if self.is_lent(path) {
+            "that is the read-only original; use the same path within the view"
+        } else if self.setup.tier == Tier::Basic && path.starts_with("/tmp") {
+            "in the basic tier /tmp is the host's; use $TMPDIR or mktemp"
+        } else {
+            "only the view, $HOME and $TMPDIR can be changed"
         }
-        self.refusals.report(&refusals)
+    }
+
+    /// Lines for those of a command's complaints that are the sandbox's doing.
+    pub fn explain(&self, complaints: &[Complaint], writable: &[PathBuf]) -> String {
+        let view = &self.setup.view;
+        // The client has seen that the path exists on the host.
+        let is_kept_out = |path: &Path| match path.canonicalize() {
+            Ok(real) => self.place(&real, writable) == Place::Outside,
+            Err(_) => !path.starts_with(view),
+        };
+        let explain = |complaint: &Complaint| match complaint {
+            Complaint::Read(path) if is_kept_out(path) => {
+                Some(Refusal::new(format!("to show {}", path.display()), ALLOW_READ))
+            }
+            // In the `basic` tier the supervisor has already named the file or the address.
+            Complaint::Write if self.setup.tier == Tier::Full => {
+                let likely = if writable.contains(view) { Path::new("/") } else { view };
+                Some(Refusal::new("to write a file".into(), self.advice_on_writing(likely)))
+            }
+
+            Complaint::Network if self.setup.tier == Tier::Full => {
+                Some(Refusal::new("a direct connection".into(), ALLOW_HOST))
+            }
+            _ => None,
+        };
+        self.refusals.report(&complaints.iter().filter_map(explain).collect::<Vec<_>>())
     }
 }

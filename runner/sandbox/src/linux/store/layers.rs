@@ -17,18 +17,16 @@ const OPAQUE: &str = "user.overlay.opaque";
 
 #[derive(Debug)]
 pub struct Layers {
-    folder: PathBuf,
     upper: PathBuf,
     /// The baseline, top layer first.
     lower: Vec<PathBuf>,
 }
 
 impl Layers {
-    /// Keeps its own layers in the new `folder`. `original` is never written.
-    pub fn create(folder: PathBuf, original: Option<&Path>) -> io::Result<Self> {
-        let upper = folder.join("upper");
-        fs::create_dir_all(&upper)?;
-        Ok(Self { folder, upper, lower: original.into_iter().map(Path::to_owned).collect() })
+    /// Makes the folder `upper`, and later its kept layers beside it. `original` is never written.
+    pub fn create(upper: PathBuf, original: Option<&Path>) -> io::Result<Self> {
+        fs::create_dir(&upper)?;
+        Ok(Self { upper, lower: original.into_iter().map(Path::to_owned).collect() })
     }
 
     fn visible(&self, path: &Path) -> io::Result<Option<Metadata>> {
@@ -113,15 +111,18 @@ impl Store for Layers {
     }
 
     fn keep(&mut self, _: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
-        let layer = self.folder.join(self.lower.len().to_string());
+        unlock(&self.upper, &self.upper.metadata()?)?;
+        if self.upper.read_dir()?.next().is_none() {
+            return Ok(());
+        }
+        let layer = self.upper.with_extension(self.lower.len().to_string());
         fs::rename(&self.upper, &layer)?;
         self.lower.insert(0, layer);
         fs::create_dir(&self.upper)
     }
 
     fn reset(&mut self) -> io::Result<()> {
-        files::remove(&self.upper)?;
-        fs::create_dir(&self.upper)
+        files::clear(&self.upper)
     }
 }
 

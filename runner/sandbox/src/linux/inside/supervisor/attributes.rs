@@ -116,7 +116,7 @@ impl Supervisor {
             let what = format!("to change the {changing} of {text}");
             self.shared
                 .refusals
-                .note(call.caller, Refusal::new(what, self.advice_on_writing(&path)));
+                .note(call.caller, Refusal::new(what, self.shared.advice_on_writing(&path)));
         }
         Err(Errno::PERM)
     }
@@ -126,7 +126,7 @@ impl Supervisor {
             Subject::Named(at, flags) if call.arguments[at.1] != 0 => (at, flags),
             // `utimensat` without a path is how `futimens` is spelt.
             Subject::Open | Subject::Named((Some(_), _), _) if call.int(0) >= 0 => {
-                return call.descriptor(call.int(0));
+                return call.file(call.int(0));
             }
             _ => return Err(Errno::BADF),
         };

@@ -74,12 +74,16 @@ impl Call {
         Mode::from_raw_mode(mode & !umask.unwrap_or(0o077))
     }
 
-    /// The caller's open file, or for `AT_FDCWD` its working folder.
+    /// A handle on the file behind a descriptor, or for `AT_FDCWD` on the working folder.
+    pub fn file(&self, fd: i32) -> Result<OwnedFd> {
+        let link = if fd == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{fd}") };
+        let link = processes::folder(self.caller).join(link);
+        let file = rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        file.map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })
+    }
+
+    /// A copy of the descriptor itself, which takes more than `file`: containers may refuse it.
     pub fn descriptor(&self, fd: i32) -> Result<OwnedFd> {
-        if fd == libc::AT_FDCWD {
-            let cwd = processes::folder(self.caller).join("cwd");
-            return rustix::fs::open(cwd, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
-        }
         let open = |pid| rustix::process::pidfd_open(pid, PidfdFlags::empty());
         let leader = || Table::status(self.caller).pid("Tgid").ok_or(Errno::SRCH);
         let process = open(self.caller).or_else(|_| open(leader()?))?;
@@ -95,19 +99,22 @@ impl Call {
         // Here these would name the supervisor's descriptors.
         let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
         if let Some(fd) = streams.iter().position(|stream| path == Path::new(stream)) {
-            return Ok(Name { start: Some(self.descriptor(fd as i32)?), path: PathBuf::new() });
+            return Ok(Name { start: Some(self.file(fd as i32)?), path: PathBuf::new() });
         }
         let own = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
         if let Some(mut rest) =
             own.iter().find_map(|own| path.strip_prefix(own).ok()).map(Path::iter)
             && let Some(fd) = rest.next().and_then(|fd| fd.to_str()?.parse::<u16>().ok())
         {
-            return Ok(Name {
-                start: Some(self.descriptor(fd.into())?),
-                path: rest.as_path().into(),
-            });
+            return Ok(Name { start: Some(self.file(fd.into())?), path: rest.as_path().into() });
         }
-        Ok(Name { start: path.is_relative().then(|| self.descriptor(folder)).transpose()?, path })
+        Ok(Name { start: path.is_relative().then(|| self.file(folder)).transpose()?, path })
+    }
+}
+
+impl From<PathBuf> for Name {
+    fn from(absolute: PathBuf) -> Self {
+        Self { start: None, path: absolute }
     }
 }
 

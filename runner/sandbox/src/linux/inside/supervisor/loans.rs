@@ -19,8 +19,14 @@ use crate::linux::files;
 const MOST_LINKS: usize = 40;
 
 impl Supervisor {
-    pub(super) fn is_lent(&self, path: &Path) -> bool {
-        self.shared.setup.lenders.iter().any(|lender| path.starts_with(lender))
+    /// The path in the view for a name that starts from an open folder of the originals.
+    pub(super) fn borrowed_as(&self, name: &Name) -> Option<PathBuf> {
+        let setup = &self.shared.setup;
+        if setup.lenders.is_empty() || name.path.is_absolute() {
+            return None;
+        }
+        let path = name.absolute().ok().filter(|path| self.shared.is_lent(path))?;
+        Some(setup.view.join(path.strip_prefix(&setup.checkout).ok()?))
     }
 
     /// Replaces the lent links on the way to `name`, and with `itself` also one at its end.
@@ -42,7 +48,7 @@ impl Supervisor {
             if rest.is_empty() && !itself {
                 return;
             }
-            if !(self.is_lent(&target)
+            if !(self.shared.is_lent(&target)
                 && self.may_write(&reached)
                 && replace(&reached, &target).is_ok())
             {

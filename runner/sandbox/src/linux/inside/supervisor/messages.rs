@@ -24,17 +24,17 @@ impl Supervisor {
         let address =
             if address == 0 { Vec::new() } else { read_address(call, address, call.int(5))? };
         let data = gather(call, &[start, length])?;
-        self.send(call, &Socket::of(call)?, address, &data, &[], call.int(3)).map(Verdict::Done)
+        self.send(call, &self.socket(call)?, address, &data, &[], call.int(3)).map(Verdict::Done)
     }
 
     pub(super) fn send_message(&self, call: &Call) -> Result<Verdict> {
-        self.send_header(call, &Socket::of(call)?, call.arguments[1], call.int(2))
+        self.send_header(call, &self.socket(call)?, call.arguments[1], call.int(2))
             .map(Verdict::Done)
     }
 
     pub(super) fn send_messages(&self, call: &Call) -> Result<Verdict> {
         let (socket, count) =
-            (Socket::of(call)?, (call.int(2) as u32).min(libc::UIO_MAXIOV as u32));
+            (self.socket(call)?, (call.int(2) as u32).min(libc::UIO_MAXIOV as u32));
         for done in 0..count {
             let header = call.arguments[1].wrapping_add(BATCH_ENTRY_BYTES * u64::from(done));
             match self.send_header(call, &socket, header, call.int(3)) {

@@ -63,7 +63,13 @@ impl Supervisor {
         if let Some(path) = self.in_shared_memory(&name) {
             return rustix::fs::unlink(path).map(Verdict::done);
         }
-        self.reclaim(&name, flags & libc::AT_REMOVEDIR != 0);
+        let flags = AtFlags::from_bits_retain(flags as u32);
+        // `rm -r` can hold a folder that it opened through a lent link.
+        if let Some(in_view) = self.borrowed_as(&name) {
+            self.reclaim(&Name::from(in_view.clone()), flags.contains(AtFlags::REMOVEDIR));
+            return rustix::fs::unlinkat(CWD, in_view, flags).map(Verdict::done);
+        }
+        self.reclaim(&name, flags.contains(AtFlags::REMOVEDIR));
         Ok(Verdict::Proceed)
     }
 
@@ -86,23 +92,10 @@ impl Supervisor {
         let is_refused = |path: PathBuf| {
             path.is_absolute()
                 && !path.starts_with("/dev")
-                && !self.is_lent(&path)
+                && !self.shared.is_lent(&path)
                 && !self.may_write(&path)
         };
         if path.is_ok_and(is_refused) { Err(Errno::ACCESS) } else { Ok(Verdict::Proceed) }
-    }
-
-    pub(super) fn advice_on_writing(&self, path: &Path) -> &'static str {
-        let setup = &self.shared.setup;
-        if path.starts_with(&setup.view) {
-            "the view is read-only in this mode; use $TMPDIR, or --mode fix"
-        } else if self.is_lent(path) {
-            "that is the read-only original; use the same path within the view"
-        } else if path.starts_with("/tmp") {
-            "in the basic tier /tmp is the host's; use $TMPDIR or mktemp"
-        } else {
-            "only the view, $HOME and $TMPDIR can be changed"
-        }
     }
 
     fn note_if_refused(&self, call: &Call, path: &Path) {
@@ -113,7 +106,7 @@ impl Supervisor {
             let what = format!("to write {}", path.display());
             self.shared
                 .refusals
-                .note(call.caller, Refusal::new(what, self.advice_on_writing(path)));
+                .note(call.caller, Refusal::new(what, self.shared.advice_on_writing(path)));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Calls that act on another process in the `basic` tier, where the host's are in sight.
+//! Calls that act on another process, which must be a command or descend from one.
 
 use std::os::fd::{AsFd, AsRawFd};
 
@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal};
 use super::caller::Call;
 use super::{Supervisor, Verdict};
 use crate::linux::inside::processes::{self, Table};
-use crate::linux::inside::refusals::Refusal;
+use crate::linux::inside::refusals::{NOT_OURS, Refusal};
 use crate::linux::sys;
 
 impl Supervisor {
@@ -49,8 +49,7 @@ impl Supervisor {
             return Ok(());
         }
         let what = format!("to act on process {}", target.as_raw_pid());
-        let refusal = Refusal::new(what, "it is outside the sandbox, and no setting allows that");
-        self.shared.refusals.note(call.caller, refusal);
+        self.shared.refusals.note(call.caller, Refusal::new(what, NOT_OURS));
         Err(Errno::PERM)
     }
 }

@@ -17,13 +17,13 @@ use super::caller::{Call, real_path};
 use super::ports::{self, field};
 use super::{Supervisor, Verdict};
 use crate::Tier;
-use crate::linux::inside::refusals::Refusal;
+use crate::linux::inside::refusals::{ALLOW_HOST, NOT_OURS, Refusal};
 use crate::linux::{files, sys};
 
 const FAMILY_BYTES: usize = size_of::<libc::sa_family_t>();
-const ALLOW_HOST: &str =
-    "there is no network but for the proxy in $HTTPS_PROXY, which --allow-host HOST opens";
-const NOT_OURS: &str = "it belongs to a process outside, and no setting allows that";
+
+const NO_PTRACE: &str =
+    "this host forbids pidfd_getfd; start its container with --cap-add SYS_PTRACE";
 
 /// The inode of the socket that the sandbox bound to each name. Each type has names of its own.
 #[derive(Default)]
@@ -52,11 +52,6 @@ enum Address<'a> {
 }
 
 impl Socket {
-    pub fn of(call: &Call) -> Result<Self> {
-        let fd = call.descriptor(call.int(0))?;
-        Ok(Self { family: socket_domain(&fd)?, kind: socket_type(&fd)?, fd })
-    }
-
     fn is_internet(&self) -> bool {
         [AddressFamily::INET, AddressFamily::INET6].contains(&self.family)
     }
@@ -88,9 +83,21 @@ pub fn read_address(call: &Call, address: u64, length: i32) -> Result<Vec<u8>> {
 }
 
 impl Supervisor {
+    /// The socket in a call's first argument.
+    pub(super) fn socket(&self, call: &Call) -> Result<Socket> {
+        let fd = call.descriptor(call.int(0)).inspect_err(|&errno| {
+            if errno == Errno::PERM {
+                self.shared
+                    .refusals
+                    .note(call.caller, Refusal::new("to use a socket".into(), NO_PTRACE));
+            }
+        })?;
+        Ok(Socket { family: socket_domain(&fd)?, kind: socket_type(&fd)?, fd })
+    }
+
     pub(super) fn connect(&self, call: &Call) -> Result<Verdict> {
         let (socket, address) =
-            (Socket::of(call)?, read_address(call, call.arguments[1], call.int(2))?);
+            (self.socket(call)?, read_address(call, call.arguments[1], call.int(2))?);
         if address.starts_with(&[0; FAMILY_BYTES]) {
             // This disconnects, which also frees the socket from its device.
             sys::connect(socket.fd.as_fd(), &address)?;
@@ -102,7 +109,7 @@ impl Supervisor {
 
     pub(super) fn bind(&self, call: &Call) -> Result<Verdict> {
         let (socket, address) =
-            (Socket::of(call)?, read_address(call, call.arguments[1], call.int(2))?);
+            (self.socket(call)?, read_address(call, call.arguments[1], call.int(2))?);
         match socket.parse(&address)? {
             // With `SO_REUSEPORT` it would get a share of the host's traffic.
             Address::Internet(wanted)
@@ -110,12 +117,7 @@ impl Supervisor {
             {
                 return Err(Errno::ADDRINUSE);
             }
-            // Landlock decides where the file may be made. Only this thread uses the working folder.
-            Address::File(path) => {
-                self.reclaim(&call.name_from(libc::AT_FDCWD, path.into())?, false);
-                rustix::process::fchdir(call.descriptor(libc::AT_FDCWD)?)?;
-                rustix::fs::fchmod(&socket.fd, call.masked(0o777))?;
-            }
+            Address::File(path) => return self.bind_file(call, &socket, path, &address),
             // It could forge a line of `/proc/net/unix`.
             Address::Abstract(name) if name.contains(&b'\n') => return Err(Errno::INVAL),
             _ => {}
@@ -131,8 +133,24 @@ impl Supervisor {
         Ok(Verdict::Done(0))
     }
 
+    /// Landlock decides where the file may be made.
+    fn bind_file(
+        &self,
+        call: &Call,
+        socket: &Socket,
+        path: &Path,
+        address: &[u8],
+    ) -> Result<Verdict> {
+        static WORKING_FOLDER: Mutex<()> = Mutex::new(());
+        self.reclaim(&call.name_from(libc::AT_FDCWD, path.into())?, false);
+        rustix::fs::fchmod(&socket.fd, call.masked(0o777))?;
+        let _in_use = WORKING_FOLDER.lock();
+        rustix::process::fchdir(call.file(libc::AT_FDCWD)?)?;
+        sys::bind(socket.fd.as_fd(), address).map(Verdict::done)
+    }
+
     pub(super) fn listen(&self, call: &Call) -> Result<Verdict> {
-        let socket = Socket::of(call)?;
+        let socket = self.socket(call)?;
         self.adopt(&socket)?;
         rustix::net::listen(&socket.fd, call.int(1)).map(Verdict::done)
     }
@@ -144,9 +162,12 @@ impl Supervisor {
         address: Vec<u8>,
     ) -> Result<Destination> {
         let refuse = |what, advice, errno| {
-            self.shared
-                .refusals
-                .raise(call.caller, Refusal::new(format!("a connection to {what}"), advice));
+            let refusal = Refusal::new(format!("a connection to {what}"), advice);
+            // Healthy programs look up names and send statistics, and do without.
+            if socket.kind != SocketType::DGRAM {
+                self.shared.refusals.report(std::slice::from_ref(&refusal));
+            }
+            self.shared.refusals.note(call.caller, refusal);
             Err(errno)
         };
         match socket.parse(&address)? {

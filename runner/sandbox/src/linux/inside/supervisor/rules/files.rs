@@ -127,6 +127,7 @@ pub fn opening(has_loans: bool) -> Vec<Rule> {
 pub fn loans() -> Vec<Rule> {
     let mut rules = vec![
         supervise(SYS_chdir, |s, c| s.change(c, PLAIN, true)),
+        supervise(SYS_unlinkat, |s, c| s.unlink(c, AT, c.int(2))),
         supervise(SYS_truncate, |s, c| s.change(c, PLAIN, true)),
         supervise(SYS_mknodat, |s, c| s.change(c, AT, false)),
         supervise(SYS_symlinkat, |s, c| s.change(c, (Some(1), 2), false)),

@@ -82,6 +82,7 @@ pub fn for_sandbox(setup: &Setup) -> Vec<Rule> {
     let has_loans = !setup.lenders.is_empty();
     let groups = [
         (true, everywhere()),
+        (true, tuning()),
         (basic || abi < CONTROLS_SOCKET_FILES, connections()),
         (basic || rustix::process::geteuid().is_root(), files::owners()),
         (!basic, files::overlay_renames()),
@@ -141,8 +142,26 @@ fn connections() -> Vec<Rule> {
     ]
 }
 
-fn in_place_of_namespaces() -> Vec<Rule> {
+/// The init is in reach in both tiers, and it could be starved of time or of descriptors.
+fn tuning() -> Vec<Rule> {
     const IOPRIO_WHO_PROCESS: i32 = 1;
+    let calls = [
+        SYS_prlimit64,
+        SYS_sched_setaffinity,
+        SYS_sched_setattr,
+        SYS_sched_setparam,
+        SYS_sched_setscheduler,
+    ];
+    let of_another = each(&calls, Supervise(|s, c| s.reach(c, 0))).map(|rule| rule.when_any(0, -1));
+    let priorities = [
+        supervise(SYS_setpriority, |s, c| s.reach(c, 1)).when(0, PRIO_PROCESS as i32),
+        supervise(SYS_ioprio_set, |s, c| s.reach(c, 1)).when(0, IOPRIO_WHO_PROCESS),
+    ];
+    let of_many = each(&[SYS_setpriority, SYS_ioprio_set], Answer(EPERM));
+    of_another.chain(priorities).chain(of_many).collect()
+}
+
+fn in_place_of_namespaces() -> Vec<Rule> {
     let mut rules = vec![
         supervise(SYS_bind, |s, c| s.bind(c)),
         supervise(SYS_listen, |s, c| s.listen(c)),
@@ -150,19 +169,9 @@ fn in_place_of_namespaces() -> Vec<Rule> {
         supervise(SYS_shmat, |s, c| s.segments.allow_own(c)),
         supervise(SYS_shmctl, |s, c| s.segments.allow_own(c)).when(1, IPC_STAT),
         supervise(SYS_shmctl, |s, c| s.segments.remove(c)).when(1, IPC_RMID),
-        supervise(SYS_setpriority, |s, c| s.reach(c, 1)).when(0, PRIO_PROCESS as i32),
-        supervise(SYS_ioprio_set, |s, c| s.reach(c, 1)).when(0, IOPRIO_WHO_PROCESS),
+        Rule::new(SYS_shmctl, Answer(EPERM)),
     ];
-    rules.extend(each(&[SYS_shmctl, SYS_setpriority, SYS_ioprio_set], Answer(EPERM)));
     rules.extend(each(HOST_IPC, Answer(ENOSYS)));
-    let tuning = [
-        SYS_prlimit64,
-        SYS_sched_setaffinity,
-        SYS_sched_setattr,
-        SYS_sched_setparam,
-        SYS_sched_setscheduler,
-    ];
-    rules.extend(each(&tuning, Supervise(|s, c| s.reach(c, 0))).map(|rule| rule.when_any(0, -1)));
     // These then fail once the supervisor is dead, which the keeper relies on.
     rules.extend(each(&[SYS_setsid, SYS_setpgid], Supervise(|_, _| Ok(Verdict::Proceed))));
     rules
