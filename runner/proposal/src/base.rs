@@ -130,7 +130,8 @@ impl Found {
             .config_overrides(["core.useReplaceRefs=false"])
             // Distrust would only silence the configuration, and cap the size of objects.
             .with_trust(gix::sec::Trust::Full)
-            .open(git_dir)?;
+            .open(git_dir)
+            .map_err(|cause| Error::Unreadable { root: root.clone(), cause })?;
         Ok(Self { repo, root, folder })
     }
 

@@ -21,6 +21,8 @@ pub enum Error {
         folder.display(), root.display()
     )]
     UntrackedFolder { folder: PathBuf, root: PathBuf },
+    #[error("cannot open the repository in {}: {}. See what `git status` says there", root.display(), Printable(format_args!("{cause:#}")))]
+    Unreadable { root: PathBuf, cause: gix::Error },
     #[error("{} is a bare repository. Clone it, and pass --repo with the clone", .0.display())]
     Bare(PathBuf),
     #[error("{} has no commit yet. Commit first: a run starts from HEAD", .0.display())]

@@ -10,6 +10,7 @@ mod base;
 mod change;
 mod checkout;
 mod conventions;
+mod disk;
 mod error;
 mod gate;
 pub mod git;

@@ -128,11 +128,15 @@ fn a_partial_sparse_clone_shows_what_it_has() {
 #[test]
 fn a_folder_that_is_not_a_checkout_says_what_to_do() {
     let repo = repo(FILES);
-    sh(&repo, "mkdir project ../plain; git init -q ../unborn; git clone -q --bare . ../bare");
+    sh(
+        &repo,
+        "mkdir -p project ../plain ../broken/.git; git init -q ../unborn; git clone -q --bare . ../bare",
+    );
     for (folder, advice) in [
         ("plain", "git init"),
         ("missing", "not a git repository"),
         ("repo/project", "has no commit with that folder"),
+        ("broken", "cannot open the repository"),
         ("unborn", "Commit first"),
         ("bare", "Clone it"),
     ] {
@@ -198,6 +202,13 @@ fn files_that_a_filter_decrypted_are_shown_as_committed() {
     assert_eq!(repo.read("vault"), "plain\n");
     run(&repo, "test $(cat vault) = cynva; test -z \"$(git status -s)\"").run().exits(0);
     withholds(&repo, "echo more >> vault", "filter at vault");
+}
+
+#[test]
+fn what_a_local_filter_strips_never_enters_a_patch() {
+    let repo = repo("git config filter.strip.clean 'grep -v output'; echo 'notebook filter=strip' > .git/info/attributes
+        printf 'cell\noutput\n' > notebook; touch -d @1 notebook; sleep 0.02");
+    proposes(&repo, "test -z \"$(git status -s)\"; echo more >> notebook");
 }
 
 #[test]

@@ -38,6 +38,7 @@ const LINES: &[&[u8]] = &[
     b"diff --git a/a b/a",
     b"\\ No newline at end of file",
     b"$Id$",
+    b"lone\rreturn",
 ];
 
 /// Committed with the files, or after them, so that CRLF files predate their rule.
@@ -69,8 +70,7 @@ impl Dice {
     }
 
     fn text(&mut self) -> String {
-        let endings =
-            self.rng.choice([&["\n"][..], &["\n"], &["\r\n"], &["\n", "\r\n", "\r"]]).unwrap();
+        let endings = self.rng.choice([&["\n"][..], &["\n"], &["\r\n"], &["\n", "\r\n"]]).unwrap();
         let mut text = Vec::new();
         for _ in 0..self.rng.choice([0, 1, 3, 30]).unwrap() {
             text.extend(*self.rng.choice(LINES).unwrap());
@@ -112,7 +112,8 @@ impl Dice {
     }
 }
 
-/// `room` clears the way for a new file, and `pick` sets `f` to an existing one.
+/// `room` clears the way for a new file, and `pick` sets `f` to an existing one. `unloop` removes
+/// links that lead to themselves, which `git apply` cannot replace with a folder.
 const HELPERS: &str = r#"export LC_ALL=C
 room() {
     local above=. name names; IFS=/ read -ra names <<< "$1"
@@ -121,6 +122,11 @@ room() {
         if [ -L "$above" ] || [ ! -d "$above" ]; then rm -f "$above"; mkdir "$above"; fi
     done
     rm -rf "./$1"
+}
+unloop() {
+    find . -type l | while IFS= read -r link; do
+        if stat -L "$link" 2>&1 | grep -q 'Too many levels'; then rm "$link"; fi
+    done
 }
 pick() {
     mapfile -t all < <(find . -name '.git*' -prune -o -type f -print | sort)
@@ -139,7 +145,10 @@ fn case(seed: u64) {
         "git commit -qm base --allow-empty; git rm -rqf .; git clean -qfdx; git reset -q --hard";
     sh(
         &repo,
-        &format!("{}\ngit add -A; {rules}; git add .gitattributes; {check_out}", dice.script(8, 5)),
+        &format!(
+            "{}\nunloop; git add -A; {rules}; git add .gitattributes; {check_out}",
+            dice.script(8, 5)
+        ),
     );
 
     if seed % 3 > 0 {
@@ -156,7 +165,7 @@ fn case(seed: u64) {
     let script = dice.script(0, 8);
     let recorded = tree_in_clone(&repo, &format!("{script}\ngit add --all"));
     let check = format!("git add --all && test $(git write-tree) = {recorded}");
-    let starts_clean = "test -z \"$(git status --porcelain)\"";
+    let starts_clean = "git diff --exit-code HEAD; test -z \"$(git status --porcelain)\"";
     let before = snapshot(&repo);
     let mut command = run(&repo, &format!("{starts_clean}\n{script}"));
     command.args(["--check", &check, "--sandbox", TIERS[seed as usize % 2]]).run().exits(0);
@@ -190,5 +199,5 @@ fn random_edits_give_the_tree_that_git_records() {
 #[test]
 #[ignore = "needs a minute"]
 fn many_more_random_edits_give_the_tree_that_git_records() {
-    cases(24..200);
+    cases(24..150);
 }

@@ -12,7 +12,6 @@ use crate::{
     ClearedPatch, FileChange, Side,
     conventions::Conventions,
     gate::{content::is_binary, links},
-    parallel,
     store::Leaf,
 };
 
@@ -37,12 +36,8 @@ pub fn onto_head<'a>(
 ) -> Result<Vec<Target<'a>>, Error> {
     let head = conventions.base;
     let moved = head.commit != patch.base();
-    let merged = parallel::map(
-        patch.files(),
-        conventions,
-        || Conventions::new(head),
-        |conventions, file| merge_file(conventions, file, moved),
-    )?;
+    let merged =
+        conventions.map(patch.files(), |conventions, file| merge_file(conventions, file, moved))?;
     let (mut targets, mut conflicts) = (Vec::new(), Vec::new());
     for (file, merged) in patch.files().iter().zip(merged) {
         match merged {

@@ -11,9 +11,7 @@ use bstr::BString;
 use gix::lock::acquire::Fail;
 use patchlock_protocol::{Failure, Outcome, Printable};
 
-use crate::{
-    Base, ClearedPatch, checkout::read_index, conventions::Conventions, error::At, parallel,
-};
+use crate::{Base, ClearedPatch, checkout::read_index, conventions::Conventions, error::At};
 use plan::Step;
 use transaction::Transaction;
 
@@ -113,7 +111,7 @@ impl Base {
             let bytes = conventions.for_checkout(&step.change.path, new.mode, new.bytes.clone())?;
             step.touches_disk.then(|| transaction.prepare(new.mode, &bytes)).transpose()
         };
-        let prepared = parallel::map(&steps, &mut conventions, || Conventions::new(self), prepare)?;
+        let prepared = conventions.map(&steps, prepare)?;
         // Deletions come first: one may clear the way for a new file or folder.
         for step in steps.iter().filter(|step| step.touches_disk && step.change.new.is_none()) {
             transaction.remove(&step.change.path)?;

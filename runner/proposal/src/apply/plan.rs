@@ -1,6 +1,6 @@
 //! Decides what is left to do for each file, and that none of it destroys the user's work.
 
-use std::{borrow::Cow, collections::HashSet, fs};
+use std::{borrow::Cow, collections::HashSet, fs, path::Path};
 
 use gix::index::{
     State,
@@ -10,10 +10,11 @@ use gix::index::{
 use super::{Error, Paths, merge::Target};
 use crate::{
     FileChange,
-    checkout::{OnDisk, leaf_of},
+    checkout::leaf_of,
     conventions::{Comparison, Conventions},
+    disk::OnDisk,
     error::At,
-    parallel, paths,
+    paths,
     store::Leaf,
 };
 
@@ -41,13 +42,8 @@ pub fn steps<'a>(
     let deleted = targets.iter().filter(|target| target.new.is_none());
     let planner =
         Planner { index, deleted: deleted.map(|target| &target.change.path[..]).collect() };
-    let head = conventions.base;
-    let standings = parallel::map(
-        targets,
-        conventions,
-        || Conventions::new(head),
-        |conventions, target| planner.standing(conventions, target),
-    )?;
+    let standings =
+        conventions.map(targets, |conventions, target| planner.standing(conventions, target))?;
     let (mut steps, mut local, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
     for (Target { change, new, .. }, standing) in targets.iter().zip(standings) {
         match standing {
@@ -138,7 +134,7 @@ impl Planner<'_> {
     }
 
     /// Whether the patch deletes every file that is on disk at or beneath `path`.
-    fn is_all_deleted(&self, root: &std::path::Path, path: &[u8]) -> Result<bool, crate::Error> {
+    fn is_all_deleted(&self, root: &Path, path: &[u8]) -> Result<bool, crate::Error> {
         let place = root.join(paths::as_path(path));
         match OnDisk::at(root, path).at(&place)? {
             OnDisk::Nothing => return Ok(true),

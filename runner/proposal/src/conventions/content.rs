@@ -11,7 +11,7 @@ use gix::{
 };
 
 use super::Conventions;
-use crate::{Error, Mode, Side, checkout::Content, error::At, paths, store::Leaf};
+use crate::{Error, Mode, Side, disk::Content, error::At, paths, store::Leaf};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Filter {

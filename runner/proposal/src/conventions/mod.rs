@@ -22,7 +22,7 @@ pub use content::{Comparison, Filter};
 use crate::{
     Base, Error, Mode,
     error::At,
-    paths,
+    parallel, paths,
     store::{Node, Store},
 };
 
@@ -91,6 +91,16 @@ impl<'base> Conventions<'base> {
 
     pub fn with_autocrlf(base: &'base Base, autocrlf: AutoCrlf) -> Self {
         Self { autocrlf: Some(autocrlf), ..Self::new(base) }
+    }
+
+    /// Maps `items` in order. If they are many, further threads work too, each with its own view.
+    pub fn map<'a, Item: Sync, Out: Send>(
+        &mut self,
+        items: &'a [Item],
+        work: impl Fn(&mut Self, &'a Item) -> Result<Out, Error> + Sync,
+    ) -> Result<Vec<Out>, Error> {
+        let base = self.base;
+        parallel::map(items, self, || Self::new(base), work)
     }
 
     /// Whether a new file at `path` stays out of a commit.

@@ -3,7 +3,7 @@
 use bstr::{BString, ByteSlice};
 use gix::ObjectId;
 
-use super::names::{self, MAX_PATH_BYTES};
+use super::names;
 use crate::{
     Error, FileChange, Mode, paths,
     store::{Leaf, Node, Store},
@@ -11,6 +11,8 @@ use crate::{
 
 /// More than any system follows.
 const MAX_HOPS: usize = 64;
+/// Of all the targets on one way. A longer way is not followed, and counts as leaving.
+const MAX_TARGET_BYTES: usize = 4096;
 
 #[derive(Debug, Eq, PartialEq)]
 pub enum Destination {
@@ -41,7 +43,7 @@ impl Resolver<'_> {
         let mut walked: Vec<(BString, Option<Node>)> = Vec::new();
         let spelled =
             |walked: &[(BString, _)]| bstr::join("/", walked.iter().map(|(name, _)| name));
-        let mut hops = 0;
+        let (mut hops, mut target_bytes) = (0, 0);
         while let Some(name) = ahead.pop() {
             match &name[..] {
                 b"" | b"." => continue,
@@ -61,12 +63,12 @@ impl Resolver<'_> {
             let place = spelled(&walked);
             passes(&place);
             let target = self.target(&place, link)?;
-            hops += 1;
+            (hops, target_bytes) = (hops + 1, target_bytes + target.len());
             if hops > MAX_HOPS {
                 return Ok(Destination::Nowhere);
             }
             // Windows reads a backslash as a separator, and `C:` as a drive.
-            if target.len() > MAX_PATH_BYTES
+            if target_bytes > MAX_TARGET_BYTES
                 || target.starts_with(b"/")
                 || target.find_byteset("\\:").is_some()
             {

@@ -1,6 +1,6 @@
 //! The base commit as a list of files, each with what the user's index remembers of it on disk.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{borrow::Cow, collections::HashMap, fs};
 
 use bstr::{BString, ByteSlice};
 use gix::{
@@ -26,6 +26,8 @@ pub struct Expected<'a> {
     pub index: Cow<'a, State>,
     /// The files that git passes through a program, by their position.
     pub filtered: HashMap<usize, Filter>,
+    /// `.git/info/attributes` names a filter, so any file that git calls clean may differ from the commit.
+    pub has_local_filter: bool,
     /// Paths whose index entry differs from the commit's.
     pub staged: Vec<BString>,
 }
@@ -47,7 +49,9 @@ impl<'a> Expected<'a> {
             )?;
             Cow::Owned(index)
         };
-        Ok(Self { filtered: filtered(base, store, &index)?, index, staged })
+        let local_attributes = fs::read(store.repo.common_dir().join("info/attributes"));
+        let has_local_filter = local_attributes.is_ok_and(|rules| rules.contains_str("filter="));
+        Ok(Self { filtered: filtered(base, store, &index)?, has_local_filter, index, staged })
     }
 
     /// `None` if a copy of the user's will do. `amended` entries lose their size and get flags.

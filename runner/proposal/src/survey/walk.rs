@@ -18,8 +18,9 @@ use rustix::fs::{AtFlags, FileType, OFlags, RawDir};
 use super::Expected;
 use crate::{
     Base, Edit, Error, Mode,
-    checkout::{OnDisk, index_stat, is_untouched, leaf_of},
+    checkout::{index_stat, is_untouched, leaf_of},
     conventions::{Comparison, Conventions, Filter},
+    disk::OnDisk,
     error::At,
     parallel, paths,
     store::Leaf,
@@ -169,7 +170,9 @@ impl<'a> Walker<'a> {
                 let same_mode = mode == Mode::Link
                     || stat.is_some_and(|stat| Mode::of_file(stat.st_mode) == mode);
                 match self.expected.filtered.get(&position) {
-                    None if untouched && same_mode => return true,
+                    None if untouched && same_mode && !self.expected.has_local_filter => {
+                        return true;
+                    }
                     Some(Filter::Lfs) if untouched => {
                         self.found.amended.push((position, Flags::ASSUME_VALID));
                         return true;

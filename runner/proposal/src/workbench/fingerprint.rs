@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Error, Mode, checkout::OnDisk, error::At, paths};
+use crate::{Error, Mode, disk::OnDisk, error::At, paths};
 
 /// A larger file counts as changed whenever it is touched.
 const MAX_BYTES: u64 = 256 << 20;

@@ -2,9 +2,8 @@
 
 use super::Workbench;
 use crate::{
-    Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Rule, Staged, StagedPatch, Withheld,
+    Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Rule, Side, Staged, StagedPatch, Withheld,
     conventions::Conventions,
-    parallel,
     patch::{self, FilePatch},
     store::Leaf,
 };
@@ -26,12 +25,7 @@ impl Workbench<'_> {
             return Err(Error::DoesNotFit(twice[0][0].path.clone()));
         }
         let base = self.conventions.base;
-        let rebuilt = parallel::map(
-            &by_file,
-            &mut self.conventions,
-            || Conventions::new(base),
-            |conventions, sections| rebuild(conventions, sections),
-        )?;
+        let rebuilt = self.conventions.map(&by_file, rebuild)?;
         let (files, leaves): (Vec<_>, Vec<_>) = rebuilt.into_iter().unzip();
         let tree = self.conventions.store.edit(base.tree, &files, leaves)?;
         StagedPatch::judge(&mut self.conventions, policy, tree, files, Vec::new(), |_| Ok(bytes))
@@ -39,8 +33,8 @@ impl Workbench<'_> {
 }
 
 fn rebuild(
-    conventions: &Conventions,
-    sections: &[FilePatch],
+    conventions: &mut Conventions,
+    sections: &&[FilePatch],
 ) -> Result<(FileChange, Option<Leaf>), Error> {
     let (store, path) = (&conventions.store, sections[0].path.clone());
     let old = store.leaf(conventions.base.tree, &path)?.map(|leaf| store.side(leaf)).transpose()?;
@@ -51,7 +45,7 @@ fn rebuild(
         }
         _ => None,
     };
-    let is_possible = |new: &Option<crate::Side>| {
+    let is_possible = |new: &Option<Side>| {
         *new != old
             && new.as_ref().is_none_or(|new| new.mode != Mode::Link || !new.bytes.is_empty())
     };

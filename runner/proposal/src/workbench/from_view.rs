@@ -12,8 +12,8 @@ use super::{Workbench, fingerprint::Fingerprint};
 use crate::{
     Changes, Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Reason, Rule, Staged, StagedPatch,
     Withheld,
-    checkout::OnDisk,
     conventions::{Comparison, Conventions},
+    disk::OnDisk,
     error::At,
     gate::names::MAX_PATH_BYTES,
     parallel, patch, paths,
@@ -119,7 +119,7 @@ impl Workbench<'_> {
         root: &Path,
         suspects: &[Suspect],
     ) -> Result<Vec<Verdict>, Error> {
-        let (base, leftovers) = (self.conventions.base, &self.leftovers);
+        let leftovers = &self.leftovers;
         // The patch is at least this long. Once it is too long, nothing more is read.
         let least_size = AtomicUsize::new(0);
         let judge = |conventions: &mut Conventions, suspect: &Suspect| {
@@ -143,13 +143,13 @@ impl Workbench<'_> {
                 verdict
             })
         };
-        parallel::map(suspects, &mut self.conventions, || Conventions::new(base), judge)
+        self.conventions.map(suspects, judge)
     }
 }
 
 fn least_patch_size(FileChange { path, old, new }: &FileChange) -> usize {
     let [old, new] = [old, new].map(|side| side.as_ref().map_or(0, |side| side.bytes.len()));
-    old.abs_diff(new) + 2 * path.len()
+    old.abs_diff(new) + 2 * path.len() + "diff --git a/ b/\nnew file mode 100644\n".len()
 }
 
 fn verdict(
