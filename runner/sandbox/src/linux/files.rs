@@ -2,11 +2,12 @@
 
 use std::ffi::CString;
 use std::fs::{self, Metadata, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
@@ -76,14 +77,8 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<fs::File> {
     let source = fs::File::options().read(true).custom_flags(no_surprises).open(from)?;
     let original = source.metadata()?;
     let mode = original.mode() & 0o777;
-    let copy = fs::File::options().write(true).create_new(true).mode(mode).open(to)?;
-    let mut left = original.len() as usize;
-    while left > 0 {
-        left -= match rustix::fs::sendfile(&copy, &source, None, left)? {
-            0 => left,
-            sent => sent,
-        };
-    }
+    let mut copy = fs::File::options().write(true).create_new(true).mode(mode).open(to)?;
+    io::copy(&mut source.take(original.len()), &mut copy)?;
     copy.set_modified(original.modified()?)?;
     Ok(copy)
 }
@@ -123,6 +118,21 @@ pub fn clear(folder: &Path) -> io::Result<()> {
     let top = open_unlocked(CWD, folder)?;
     while empty(top.as_fd(), top.as_fd(), 0)? {}
     Ok(())
+}
+
+/// Removes, on every core, what in a folder is easy to remove. `clear` gets the rest.
+pub fn thin_out(folder: BorrowedFd, levels: usize) {
+    let (folders, files): (Vec<_>, Vec<_>) =
+        entries(folder).unwrap_or_default().into_iter().partition(|(_, kind)| kind.is_dir());
+    for (name, _) in files {
+        let _ = rustix::fs::unlinkat(folder, name, AtFlags::empty());
+    }
+    folders.into_par_iter().filter(|_| levels > 0).for_each(|(name, _)| {
+        if let Ok(inner) = open_folder(folder, &name) {
+            thin_out(inner.as_fd(), levels - 1);
+        }
+        let _ = rustix::fs::unlinkat(folder, name, AtFlags::REMOVEDIR);
+    });
 }
 
 /// Folders that lie too deep are moved to `top`, which bounds the stack and the open descriptors.

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::mounts::Mounts;
-use super::relocate::relocations;
+
 use super::store::{Layers, Node, Original, PrivateCopy, Store};
 use super::wire::{Setup, Source};
-use super::{files, host};
+use super::{files, host, stale_crates};
 use crate::environment::{self, Request};
 use crate::{Edit, Spec, Tier};
 
@@ -136,10 +136,6 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     let request =
         Request { checkout, root: &root, home: &home, temp: &temp, overlays: false, online };
     let plan = environment::plan(&request);
-    // First, so that the cleanup has the last word on any file that both name.
-    let mut cleanup = environment::relocations(checkout, &root, &spec.warm);
-    cleanup.extend(spec.cleanup.iter().cloned());
-    let spec = &Spec { cleanup, ..spec.clone() };
 
     let left_out = |edits: &[Edit]| -> BTreeSet<_> {
         edits
@@ -156,8 +152,9 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
         .filter(|folder| !folder.ancestors().any(|above| removed.contains(above)))
         .filter(|folder| folder.canonicalize().is_ok_and(|real| real == *folder && real.is_dir()))
         .collect();
-    let mut edits: Vec<_> =
-        warm.iter().flat_map(|folder| relocations(checkout, folder, &root)).collect();
+    let mut edits = environment::relocations(checkout, &root, &spec.warm);
+    edits.extend(warm.iter().flat_map(|folder| stale_crates::refresh(checkout, folder)));
+    // Last, so that the cleanup decides for any file that both name.
     edits.extend(spec.cleanup.iter().cloned());
     let lenders = warm.iter().filter(|folder| Original::is_large(folder)).cloned().collect();
     let left_out = left_out(&edits);

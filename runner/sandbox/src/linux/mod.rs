@@ -13,9 +13,9 @@ mod helper;
 mod host;
 mod inside;
 mod mounts;
-mod relocate;
 mod running;
 mod scratch;
+mod stale_crates;
 mod store;
 #[allow(unsafe_code)]
 mod sys;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
+use rustix::fs::CWD;
 
 use super::original::Stamp;
 use super::{Descend, Node, Store};
@@ -121,6 +123,18 @@ impl PrivateCopy {
             std::thread::sleep(Duration::from_micros(500));
         }
         Ok(())
+    }
+}
+
+/// The scratch folder's own removal would do, but on one core.
+impl Drop for PrivateCopy {
+    fn drop(&mut self) {
+        const USUAL_DEPTH: usize = 16;
+        for folder in
+            [&self.root, &self.kept].map(|path| files::open_folder(CWD, path)).iter().flatten()
+        {
+            files::thin_out(folder.as_fd(), USUAL_DEPTH);
+        }
     }
 }
 
