@@ -1,5 +1,8 @@
+use std::sync::LazyLock;
+
 use patchlock_scanner::{Options, Scanner};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+use regex::Regex;
 
 use super::{Markdown, title};
 
@@ -15,7 +18,8 @@ fn published(text: &str) -> String {
 
 /// What a forge would act on.
 fn live_parts(markdown: &str) -> Vec<String> {
-    let active = regex::Regex::new(r"(?i)@\w|#\d|\bgh-\d|\w://|www\.").unwrap();
+    static ACTIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)@\w|#\d|\bgh-\d|\w://|www\.").unwrap());
     let (mut parts, mut in_code) = (Vec::new(), false);
     let parser = Parser::new_ext(markdown, pulldown_cmark::Options::ENABLE_TABLES);
     for event in TextMergeStream::new(parser) {
@@ -23,7 +27,7 @@ fn live_parts(markdown: &str) -> Vec<String> {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
             Event::End(TagEnd::CodeBlock) => in_code = false,
             Event::InlineHtml(tag) if matches!(&**tag, "<code>" | "</code>") => {}
-            Event::Text(text) if in_code || !active.is_match(text) => {}
+            Event::Text(text) if in_code || !ACTIVE.is_match(text) => {}
             Event::Text(_)
             | Event::Html(_)
             | Event::InlineHtml(_)

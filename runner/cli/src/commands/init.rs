@@ -124,7 +124,7 @@ fn remaining(
     steps.extend(default.map(|action| {
         format!(
             "Patchlock has no public home yet, so GitHub may not find\n     {action}.\n     \
-             Push its source to a repository of yours, then: patchlock init --force --action OWNER/REPO@SHA"
+             Push its source to a repository of yours, and name that in each `uses:` line."
         )
     }));
     let missing = projects.iter().filter_map(|project| project.needs);

@@ -127,8 +127,6 @@ fn the_approval_flow_and_the_journal_branch_run_against_gitea() {
     repo.git(&["push", "--quiet", &origin, "HEAD:refs/heads/feature"]);
     let pull = json!({"title": "A feature", "head": "feature", "base": "main"});
     gitea.call(&writer, "POST", "/repos/owner/app/pulls", pull);
-    // Gitea's times are whole seconds, and a tie counts as a later push.
-    std::thread::sleep(std::time::Duration::from_millis(1100));
 
     let mut workflow = Workflow::new(&repo.beside(""), &gitea.api_url(), &gitea.url, &gitea.token);
     workflow.input("command", FIX).input("push-to", "pull-request");
@@ -138,7 +136,15 @@ fn the_approval_flow_and_the_journal_branch_run_against_gitea() {
         repo.git(&["fetch", "--quiet", &origin, branch]);
         repo.git(&["rev-parse", &format!("FETCH_HEAD{what}")])
     };
-    workflow.event("issue_comment", &says(&writer, "/patchlock fix this"), &main).run().exits(0);
+    // Gitea records the push in its own time and in whole seconds, and a tie counts as later.
+    for _ in 0..30 {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        workflow.event("issue_comment", &says(&writer, "/patchlock fix this"), &main);
+        if workflow.gate().code == Some(0) {
+            break;
+        }
+    }
+    workflow.run().exits(0);
     let approve = approval(&workflow);
     workflow.event("issue_comment", &says(&reader, &approve), &main);
     workflow.gate().exits(7).says("reader has no write access");
