@@ -30,6 +30,12 @@ env:
   OPENCODE_DISABLE_LSP_DOWNLOAD: "1"
   OPENCODE_DISABLE_MODELS_FETCH: "1"
   OPENCODE_DISABLE_PROJECT_CONFIG: "1"
+# It runs the plugins in these whatever it is told.
+hides: [.opencode, opencode.json, opencode.jsonc]
+# Without these, each start tries to download a kit for writing plugins.
+files:
+  .config/opencode/node_modules/.keep: ""
+  .config/opencode/package-lock.json: '{ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } }'
 events:
   - { is: call, when: { /type: tool_use }, id: /part/callID, tool: /part/tool, text: /part/state/input }
   - { is: call-failed, when: { /part/state/status: error }, id: /part/callID }

@@ -1,6 +1,6 @@
 //! How to run an outside agent. Those that ship are in `adapters/`, written as a user would.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,9 @@ pub struct Adapter {
     /// What to write into the sandbox's home folder first, by relative path.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// Paths of the repository that it must not find, because no flag stops it from loading them.
+    #[serde(default)]
+    pub hides: Vec<PathBuf>,
     /// The default for `--provider`.
     pub provider: Option<Provider>,
     /// The protocols that it speaks, the preferred one first. Empty for all.

@@ -58,6 +58,23 @@ fn it_hears_why_a_check_failed_and_may_repair() {
 }
 
 #[test]
+fn what_is_hidden_from_it_is_still_there_for_the_checks_and_the_patch() {
+    for (hides, seen) in [(json!([]), "plugins"), (json!(["plugins", "absent"]), "")] {
+        let agent = "ls -d plugin* 2> /dev/null; echo > a.txt 2> /dev/null; true";
+        let scene = Scene::adapted(agent, json!({ "hides": hides }), Turn::say("Hello."));
+        scene.repo.write("plugins/one.js", "run()\n");
+        scene.repo.commit();
+        for tier in ["full", "basic"] {
+            scene.run(&["--sandbox", tier, "--mode", "ask"]).exits(0);
+            assert_eq!(scene.answer(), seen);
+            scene.run(&["--sandbox", tier, "--check", "test -e plugins/one.js"]).exits(0);
+            assert_eq!(scene.answer(), seen);
+            assert!(!scene.repo.patch().unwrap().contains("plugins"));
+        }
+    }
+}
+
+#[test]
 fn a_descendant_that_holds_its_output_open_does_not_hold_up_the_run() {
     let scene = script("setsid sleep 600 & echo done | tee a.txt");
     scene.run(&["--timeout", "60s"]).exits(0);

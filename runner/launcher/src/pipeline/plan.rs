@@ -6,6 +6,7 @@ use patchlock_evidence::Recipients;
 use patchlock_proposal::{Base, Policy};
 use patchlock_protocol::{
     ApiKey, Failure, Job, Mode, Untrusted,
+    adapter::Adapter,
     extension::{Extensions, Role},
 };
 use serde_json::Value;
@@ -23,6 +24,8 @@ pub struct Plan<'a> {
     pub recipients: Option<Recipients>,
     pub readable: Vec<PathBuf>,
     pub variables: Vec<(String, String)>,
+    /// What an outside agent must not find in the view. The checks and the patch keep it.
+    pub hidden_from_agent: Vec<PathBuf>,
     role: Option<Role>,
     extensions: Extensions,
 }
@@ -57,7 +60,10 @@ impl<'a> Plan<'a> {
             ..Extensions::default()
         };
         let writable = role.as_ref().map_or(&[][..], Role::writable);
+        let adapter =
+            settings.agent.as_ref().and_then(|name| Adapter::named(name, &settings.agents).ok());
         Ok(Self {
+            hidden_from_agent: adapter.map(|adapter| adapter.hides).unwrap_or_default(),
             key: secrets.key_for(&settings.model_choice())?,
             policy: Policy::new(&settings.allow_path, writable).map_err(Failure::usage)?,
             catalogue: Catalogue {

@@ -111,6 +111,10 @@ impl<'a> Workspace<'a> {
         work: impl FnOnce(&Shell<'_>) -> Result<T, Abort>,
     ) -> Result<T, Abort> {
         self.watch.proceed()?;
+        if let Visitor::Worker(Some(_)) = visitor {
+            let hidden = self.plan.hidden_from_agent.iter().cloned();
+            self.edit(hidden.map(proposal::Edit::Remove).collect())?;
+        }
         let exceeded = Arc::new(OnceLock::new());
         let access = Access {
             writable: !matches!(visitor, Visitor::Worker(_)) || self.plan.writes(),
@@ -188,8 +192,10 @@ impl<'a> Workspace<'a> {
 
     fn changes(&mut self) -> Result<proposal::Changes, Failure> {
         let view = self.view.as_mut().ok_or_else(lost)?;
-        let sandbox::Changes { root, removed, written } =
+        let sandbox::Changes { root, mut removed, written } =
             view.changes(&mut |folder| self.bench.descends(folder)).map_err(sandbox_failure)?;
+        let hidden = &self.plan.hidden_from_agent;
+        removed.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
         Ok(proposal::Changes { root, removed, written })
     }
 
