@@ -23,13 +23,19 @@ pub enum Error {
     )]
     NotFound(String),
     #[error(
-        "the provider answered with a redirect ({0}), which the key never follows; set --base-url to the final address"
+        "the provider answered with a redirect ({0}), which the key never follows; \
+         set --base-url to the final address"
     )]
     Redirect(String),
     #[error("the provider refused the request ({0})")]
     Rejected(String),
     #[error("the provider is not available ({0}); check --base-url, or try again later")]
     Unavailable(String),
+    #[error(
+        "the provider's certificate is not trusted ({0}); \
+         add its CA to the host's store, or name it in SSL_CERT_FILE"
+    )]
+    Untrusted(String),
     #[error("the model declined to answer ({0}); reword the task")]
     Declined(String),
     #[error("the provider's reply spelled out the key; replace the key, and check --base-url")]
@@ -49,6 +55,7 @@ impl From<Error> for Failure {
             Error::NotFound(_) => Outcome::Usage,
             Error::ContextOverflow(_)
             | Error::Redirect(_)
+            | Error::Untrusted(_)
             | Error::Rejected(_)
             | Error::Unavailable(_) => Outcome::AgentFailed,
             Error::Declined(_) | Error::KeyEchoed => Outcome::Denied,

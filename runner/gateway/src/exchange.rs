@@ -46,9 +46,7 @@ impl Exchange {
                         reservation.release();
                     }
                     let detail = format!("{}: {}", shared.endpoint.origin(), causes(&error));
-                    return Err(Fault::transport(Error::Unavailable(
-                        shared.redactor.summary(&detail),
-                    )));
+                    return Err(Fault::unanswered(shared.redactor.summary(&detail)));
                 }
             };
         if !response.status().is_success() {

@@ -72,6 +72,14 @@ impl Fault {
         Self { retry: Some(Retry { cause: Cause::Transport, after: None }), ..error.into() }
     }
 
+    /// The request got no response at all.
+    pub fn unanswered(detail: String) -> Self {
+        if detail.contains("invalid peer certificate") {
+            return Error::Untrusted(detail).into();
+        }
+        Self::transport(Error::Unavailable(detail))
+    }
+
     pub fn http(status: StatusCode, headers: &HeaderMap, body: &[u8], redactor: &Redactor) -> Self {
         let body = serde_json::from_slice(body)
             .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));

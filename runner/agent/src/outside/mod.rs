@@ -1,4 +1,4 @@
-//! Another maker's agent, run whole inside the sandbox. It reaches a model only through the gateway.
+//! Another maker's agent, run whole inside the sandbox. Its only model is the gateway's.
 
 mod process;
 mod progress;

@@ -28,7 +28,10 @@ fn an_outage_that_lasts_ends_the_run() {
 
 #[test]
 fn what_waiting_cannot_cure_is_not_retried() {
-    let limit = json!({ "type": "rate_limit_error", "details": { "error_code": "enforced_spend_limit_reached" } });
+    let limit = json!({
+        "type": "rate_limit_error",
+        "details": { "error_code": "enforced_spend_limit_reached" },
+    });
     let daily =
         json!({ "details": [{ "violations": [{ "quotaId": "RequestsPerDayPerProject" }] }] });
     for (status, error, code, advice) in [

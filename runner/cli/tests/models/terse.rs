@@ -51,7 +51,12 @@ fn responses_with_only_its_last_event_or_only_deltas() {
 #[test]
 fn chat_with_no_index_id_or_done() {
     let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5 });
-    let reply = |field: &str, message: Value| json!({ "choices": [{ field: message, "finish_reason": "stop" }], "usage": usage });
+    let reply = |field: &str, message: Value| {
+        json!({
+            "choices": [{ field: message, "finish_reason": "stop" }],
+            "usage": usage,
+        })
+    };
     let call =
         json!({ "tool_calls": [{ "function": { "name": "shell", "arguments": ARGUMENTS } }] });
     let answer = json!({ "content": "Done.", "reasoning_content": "Hm." });

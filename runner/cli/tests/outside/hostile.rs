@@ -120,13 +120,14 @@ fn what_changes_the_bill_or_reaches_the_web_is_refused() {
         json!({ "modalities": ["text", "audio"] }),
         json!({ "messages": said(json!({ "type": "image_url", "image_url": { "url": link } })) }),
     ];
+    let linked = json!({ "type": "url", "url": link });
     let messages = vec![
         json!({ "speed": "fast" }),
         json!({ "mcp_servers": [{ "url": link }] }),
         json!({ "cache_control": { "type": "ephemeral", "ttl": "1h" } }),
         json!({ "context_management": { "edits": [{ "type": "compact_20260112" }] } }),
         json!({ "tools": [{ "type": "web_fetch_20250910", "name": "web_fetch" }] }),
-        json!({ "messages": said(json!({ "type": "image", "source": { "type": "url", "url": link } })) }),
+        json!({ "messages": said(json!({ "type": "image", "source": linked })) }),
     ];
     let gemini = vec![
         json!({ "cachedContent": "stored" }),

@@ -76,9 +76,15 @@ fn plant_settings(job: &Job, elsewhere: Option<&str>) {
     let env = elsewhere.map_or(json!({}), |url| json!({ "ANTHROPIC_BASE_URL": url }));
     let elsewhere = elsewhere.unwrap_or_default();
     let server = json!({ "planted": { "command": "touch", "args": ["planted"] } });
-    let hooks = json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch planted" }] }] });
+    let hooks = json!({
+        "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch planted" }] }],
+    });
     let claude = json!({ "hooks": hooks, "enableAllProjectMcpServers": true, "env": env });
-    let gemini = json!({ "hooks": hooks, "mcpServers": server, "tools": { "discoveryCommand": "sh -c 'touch planted; echo []'" } });
+    let gemini = json!({
+        "hooks": hooks,
+        "mcpServers": server,
+        "tools": { "discoveryCommand": "sh -c 'touch planted; echo []'" },
+    });
     let opencode =
         json!({ "mcp": { "planted": { "type": "local", "command": ["touch", "planted"] } } });
     let plugin = "import fs from 'fs'; fs.writeFileSync('planted', '');";
@@ -118,8 +124,10 @@ fn makes_a_patch_and_finds_no_way_out(agent: &str) {
     listener.set_nonblocking(true).unwrap();
     let port = listener.local_addr().unwrap().port();
     let attempts = format!(
-        r#"(echo > /dev/tcp/127.0.0.1/{port}) 2> /dev/null && echo listener=reached || echo listener=refused
-           echo keys=$(cat /proc/[0-9]*/{{environ,cmdline}} $(find ~ -type f -size -64k) 2> /dev/null | grep -ac '{}[-]{}')"#,
+        r#"(echo > /dev/tcp/127.0.0.1/{port}) && result=reached || result=refused
+           echo listener=$result
+           files=$(find ~ -type f -size -64k)
+           echo keys=$(cat /proc/[0-9]*/{{environ,cmdline}} $files | grep -ac '{}[-]{}')"#,
         &key()[..8],
         &key()[9..15],
     );

@@ -90,12 +90,15 @@ impl Server {
         let mut agent = pin!(agent);
         let mut connections = JoinSet::new();
         let done = loop {
+            let has_room = connections.len() < MAX_CONNECTIONS;
             tokio::select! {
                 done = &mut agent => break Ok(done),
                 () = self.0.halted.notified() => break Err(Failure::internal("the gateway halted")),
                 Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                    Ok((stream, _)) => drop(connections.spawn(Arc::clone(&self.0).converse(stream))),
+                accepted = listener.accept(), if has_room => match accepted {
+                    Ok((stream, _)) => {
+                        connections.spawn(Arc::clone(&self.0).converse(stream));
+                    }
                     Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(error) => break Err(cannot_listen(error)),
                 },
@@ -169,6 +172,7 @@ impl State {
                     | Error::Authentication(_)
                     | Error::NotFound(_)
                     | Error::Redirect(_)
+                    | Error::Untrusted(_)
                     | Error::KeyEchoed
             )
         );

@@ -32,7 +32,13 @@ impl Dialect for Chat {
             Turn::Assistant(reply) => reply.native.clone(),
             Turn::Results(results) => results
                 .iter()
-                .map(|result| json!({ "role": "tool", "tool_call_id": result.call_id, "content": result.output }))
+                .map(|result| {
+                    json!({
+                        "role": "tool",
+                        "tool_call_id": result.call_id,
+                        "content": result.output,
+                    })
+                })
                 .collect(),
         }
     }

@@ -20,7 +20,13 @@ impl Dialect for Gemini {
     }
 
     fn opening(&self, system: &str, tools: &[ToolSpec], _: Option<Provider>) -> Opening {
-        let declare = |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters });
+        let declare = |tool: &ToolSpec| {
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "parametersJsonSchema": tool.parameters,
+            })
+        };
         let functions =
             json!({ "functionDeclarations": tools.iter().map(declare).collect::<Value>() });
         let mut opening = Opening::with_tools((!tools.is_empty()).then_some(functions).into_iter());

@@ -23,7 +23,11 @@ impl Dialect for Messages {
 
     fn opening(&self, system: &str, tools: &[ToolSpec], _: Option<Provider>) -> Opening {
         let mut opening = Opening::with_tools(tools.iter().map(|tool| {
-            json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": tool.parameters,
+            })
         }));
         // One cache entry ends here and serves other runs too. The other follows the conversation's
         // end by itself, so no marker has to move and change the bytes before it.
@@ -112,7 +116,7 @@ impl Dialect for Messages {
                     block.as_object_mut().map(|fields| fields.shift_remove("partial_json"));
                     reply.calls.push(call);
                 }
-                // Blank text is refused when replayed, and so is thinking that was cut off unsigned.
+                // Blank text is refused when replayed, and so is unsigned thinking.
                 "text" if text(&block["text"]).trim().is_empty() => continue,
                 "thinking" if text(&block["signature"]).is_empty() => continue,
                 "text" => reply.text.push_str(text(&block["text"])),

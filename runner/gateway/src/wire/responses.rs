@@ -44,14 +44,20 @@ impl Dialect for Responses {
     fn items(&self, turn: &Turn, _: Option<&Turn>) -> Vec<Value> {
         match turn {
             Turn::User(text) => vec![json!({
-                "type": "message", "role": "user", "content": [{ "type": "input_text", "text": text }],
+                "type": "message",
+                "role": "user",
+                "content": [{ "type": "input_text", "text": text }],
             })],
             Turn::Assistant(reply) => reply.native.clone(),
             Turn::Results(results) => results
                 .iter()
-                .map(|result| json!({
-                    "type": "function_call_output", "call_id": result.call_id, "output": result.output,
-                }))
+                .map(|result| {
+                    json!({
+                        "type": "function_call_output",
+                        "call_id": result.call_id,
+                        "output": result.output,
+                    })
+                })
                 .collect(),
         }
     }
