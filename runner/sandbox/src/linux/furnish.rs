@@ -213,6 +213,7 @@ fn common(
         lenders: Vec::new(),
         own_binary: "/proc/self/exe".into(),
         foreign_owner: rustix::process::geteuid().is_root() && !host::is_ours(&spec.checkout),
+        wanted_limits: spec.limits,
         limits: host::within_means(spec.limits, scratch)?,
     })
 }

@@ -56,8 +56,15 @@ pub fn scratch_place(tier: Tier, checkout: &Path) -> Result<PathBuf, String> {
         let writable = rustix::fs::access(place, rustix::fs::Access::WRITE_OK).is_ok();
         writable && !cramped && !stacked && !place.starts_with(checkout)
     };
-    let mut places = Scratch::places().into_iter().filter_map(|place| place.canonicalize().ok());
-    places.find(suits).ok_or_else(|| {
+    let mut places: Vec<_> =
+        Scratch::places().iter().filter_map(|place| place.canonicalize().ok()).collect();
+    // Build outputs do not belong in memory, unless the user says so.
+    if std::env::var_os("TMPDIR").is_none() {
+        places.sort_by_key(|place| {
+            rustix::fs::statfs(place).is_ok_and(|system| system.f_type == libc::TMPFS_MAGIC)
+        });
+    }
+    places.into_iter().find(suits).ok_or_else(|| {
         "point TMPDIR at a writable folder that is outside the checkout and not on an overlay"
             .into()
     })

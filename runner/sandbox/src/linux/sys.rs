@@ -59,8 +59,10 @@ fn block_only(signals: &[i32]) -> libc::sigset_t {
 }
 
 /// A descriptor that can be read when a child has changed state. Call it before starting threads.
+/// Signals to end are blocked too: a helper that died of one could not end what is inside.
 pub fn child_signals() -> Result<OwnedFd> {
     let set = block_only(&[libc::SIGCHLD]);
+    block_only(&[libc::SIGCHLD, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]);
     // SAFETY: the set is whole, and the new descriptor has no other owner.
     unsafe {
         let fd = check(libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;

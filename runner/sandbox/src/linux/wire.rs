@@ -42,6 +42,8 @@ pub struct Setup {
     pub own_binary: PathBuf,
     /// Whether root is working on another user's checkout.
     pub foreign_owner: bool,
+    /// As the user set them, and as lowered to what the host has.
+    pub wanted_limits: Limits,
     pub limits: Limits,
 }
 

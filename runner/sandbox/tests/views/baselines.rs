@@ -173,3 +173,19 @@ fn hidden_paths_stay_hidden_beneath_readable_ones(tier: Tier) {
     let error = View::create(scene.spec).unwrap_err().to_string();
     assert!(error.starts_with("--allow-read") && error.contains("No such file"), "{error}");
 }
+
+#[test]
+#[ignore = "needs root"]
+fn root_works_on_another_users_checkout() {
+    for tier in [Tier::Full, Tier::Basic] {
+        let scene = Scene::new(
+            tier,
+            "mkdir folder; echo old > folder/file; chmod -R go= .; chown -R 4321:4321 .",
+        );
+        let script =
+            "echo new >> folder/file; chmod +x folder/file; perl -e 'rename q(folder), q(moved)'
+            tar c --owner 7 moved | tar x -C $TMPDIR; cat $TMPDIR/moved/file";
+        assert_eq!(inside(scene.view(), script).1, "old\nnew\n");
+        assert_eq!(scene.outside("cat folder/file"), "old\n");
+    }
+}

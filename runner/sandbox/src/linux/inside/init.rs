@@ -84,9 +84,8 @@ impl Init {
         );
         limits.push((Resource::Nofile, files));
 
-        let disk = Arc::new(Meter::disk(&shared, scratch));
-        let others =
-            [Meter::processes(setup.limits.processes), Meter::memory(setup.limits.memory_bytes)];
+        let disk = Arc::new(Meter::disk(setup, scratch));
+        let others = [Meter::processes(setup.limits.processes), Meter::memory(setup)];
         for meter in others.map(Arc::new).into_iter().chain([Arc::clone(&disk)]) {
             let shared = Arc::clone(&shared);
             std::thread::Builder::new()

@@ -17,7 +17,7 @@ use super::processes::{self, Table};
 use super::shared::Shared;
 use crate::Limits;
 use crate::linux::files;
-use crate::linux::wire::MOUNTING;
+use crate::linux::wire::{MOUNTING, Setup};
 
 const TICK: Duration = Duration::from_millis(20);
 /// Counts that the host's use does not call for take at most a hundredth of a core.
@@ -57,19 +57,24 @@ impl Meter {
             });
             Some(total.saturating_sub(OWN_THREADS))
         };
-        let exceeded = format!("more than {limit} processes and threads; --max-processes");
+        let exceeded = format!("{limit} processes and threads; --max-processes sets the limit");
         Self::new(limit, exceeded, || rustix::system::sysinfo().procs.into(), count)
     }
 
-    pub fn memory(limit: u64) -> Self {
+    pub fn memory(setup: &Setup) -> Self {
+        let limit = setup.limits.memory_bytes;
         let available = || Table::read("/proc/meminfo".into()).number("MemAvailable").unwrap_or(0);
-        let exceeded = format!("more than {} MiB of memory; --max-memory", limit >> 20);
+        let advice = match limit < setup.wanted_limits.memory_bytes {
+            true => "that is nearly all that the host has",
+            false => "--max-memory sets the limit",
+        };
+        let exceeded = format!("{} MiB of memory; {advice}", limit >> 20);
         Self::new(limit, exceeded, move || -1024 * available() as i64, move || Some(memory(limit)))
     }
 
-    pub fn disk(shared: &Shared, scratch: OwnedFd) -> Self {
-        let limit = shared.setup.limits.disk_bytes;
-        let since = shared.setup.made.duration_since(UNIX_EPOCH).unwrap_or_default();
+    pub fn disk(setup: &Setup, scratch: OwnedFd) -> Self {
+        let limit = setup.limits.disk_bytes;
+        let since = setup.made.duration_since(UNIX_EPOCH).unwrap_or_default();
         let scratch = Arc::new(scratch);
         let disk = Arc::clone(&scratch);
         let free = move || {
@@ -77,7 +82,11 @@ impl Meter {
             disk.map_or(0, |disk| disk.f_bavail * disk.f_frsize + disk.f_ffree * INODE_BYTES)
         };
         let count = move || Some(written(scratch.as_fd(), since, 0)? + nameless(false));
-        let exceeded = format!("more than {} MiB of disk; --max-disk", limit >> 20);
+        let advice = match limit < setup.wanted_limits.disk_bytes {
+            true => "the disk is nearly full: free some space, or point TMPDIR at a larger one",
+            false => "--max-disk sets the limit",
+        };
+        let exceeded = format!("{} MiB of disk; {advice}", limit >> 20);
         Self::new(limit, exceeded, move || (free() as i64).wrapping_neg(), count)
     }
 
@@ -110,8 +119,7 @@ impl Meter {
         }
         let used = (self.count)().unwrap_or(last.used.saturating_add_signed(growth));
         if used > self.limit {
-            let message =
-                format!("the sandbox was stopped for using {} sets the limit", self.exceeded);
+            let message = format!("the sandbox was stopped for using more than {}", self.exceeded);
             shared.refusals.limit_exceeded(message);
         }
         let next_due = Instant::now() + LEAST_PAUSE.max(start.elapsed() * PAUSE_PER_COUNT);
