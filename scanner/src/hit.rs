@@ -50,6 +50,10 @@ impl<'s> Hit<'s> {
         Self { rule, level, evidence, span, digest }
     }
 
+    pub fn moved(self, to: impl Fn(Range<usize>) -> Option<Range<usize>>) -> Option<Self> {
+        Some(Self { span: to(self.span)?, ..self })
+    }
+
     /// For a value that a person chose, however strong it looks.
     pub fn guessable(self) -> Self {
         Self { digest: None, ..self }

@@ -1,8 +1,10 @@
 //! Runs every detector over a buffer, and again over all that can be decoded from it.
 
+use std::ops::Range;
+
 use crate::{
     Limit, Scanner,
-    decode::{escapes, runs::Runs},
+    decode::{escapes, pairs, runs::Runs},
     detect::{
         self,
         formats::{Edges, Formats},
@@ -37,8 +39,8 @@ impl<'s> Search<'s> {
         self.scanner.custom.iter().for_each(|rule| rule.find(text, &mut hits));
         detect::at_keywords(text, &mut hits);
 
-        let (mut formats, mut runs) = (Formats::new(text, edges), Runs::new(text));
-        for word in sieve::runs(text, sieve::is_word) {
+        let (formats, mut runs) = (Formats::new(text, edges), Runs::new(text));
+        for word in sieve::words(text) {
             formats.find(word.clone(), &mut hits);
             if !randomness::has_noise(&text[word.clone()]) {
                 continue;
@@ -47,31 +49,32 @@ impl<'s> Search<'s> {
             runs.decode(word, &mut |decoded, origin| {
                 let edges =
                     if decoded.len() < PAYLOAD_BYTES { Edges::Ignored } else { Edges::Checked };
-                for mut hit in self.deeper(decoded, edges)? {
-                    hit.span = origin(hit.span);
-                    hits.push(hit);
-                }
-                Ok(())
+                self.deeper(decoded, edges, &|span| Some(origin(span)), &mut hits)
             })?;
         }
-
         for region in escapes::regions(text) {
-            for mut hit in self.deeper(region.bytes(), edges)? {
-                if let Some(span) = region.origin(hit.span.clone()) {
-                    hit.span = span;
-                    hits.push(hit);
-                }
-            }
+            self.deeper(region.bytes(), edges, &|span| region.origin(span), &mut hits)?;
+        }
+        for plain in pairs::decode(text) {
+            self.deeper(&plain.bytes, edges, &|span| Some(plain.origin(span)), &mut hits)?;
         }
         Ok(hits)
     }
 
-    fn deeper(&mut self, decoded: &[u8], edges: Edges) -> Result<Vec<Hit<'s>>, Limit> {
+    /// Adds the hits in `decoded` to `hits`, each at its `origin`.
+    fn deeper(
+        &mut self,
+        decoded: &[u8],
+        edges: Edges,
+        origin: &dyn Fn(Range<usize>) -> Option<Range<usize>>,
+        hits: &mut Vec<Hit<'s>>,
+    ) -> Result<(), Limit> {
         let allowance = self.allowance.checked_sub(decoded.len());
         self.allowance = allowance.filter(|_| self.depth < MAX_DEPTH).ok_or(Limit::Nesting)?;
         self.depth += 1;
-        let hits = self.layer(decoded, edges);
+        let found = self.layer(decoded, edges)?;
         self.depth -= 1;
-        hits
+        hits.extend(found.into_iter().filter_map(|hit| hit.moved(origin)));
+        Ok(())
     }
 }

@@ -74,83 +74,107 @@ pub fn after(text: &[u8], start: usize, length: usize) -> &[u8] {
 }
 
 /// The maximal runs of at least [`LONG`] bytes that pass `test`.
-pub fn runs(text: &[u8], test: impl Fn(u8) -> bool + Copy) -> impl Iterator<Item = Range<usize>> {
-    let passing = move |at: usize| match text[at..].first_chunk::<BLOCK>() {
-        Some(block) => bits(|i| test(block[i])),
-        None => {
-            let block = padded::<BLOCK>(&text[at..]);
-            bits(|i| test(block[i])) & !(u64::MAX << (text.len() - at))
-        }
-    };
-    let mut at = 0;
+pub fn runs(text: &[u8], test: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let passing = Bits::of(text, |_, byte, _| test(byte));
+    let (mut at, end) = (0, text.len());
     iter::from_fn(move || {
-        while at + LONG <= text.len() {
-            let block = passing(at);
-            let long = [1, 2, 4, 8].iter().fold(block, |bits, shift| bits & bits >> shift);
+        while at + LONG <= end {
+            let long =
+                [1, 2, 4, 8].iter().fold(passing.from(at), |bits, shift| bits & bits >> shift);
             if long == 0 {
                 // A run that starts later than this does not fit in the block.
                 at += BLOCK - LONG + 1;
                 continue;
             }
-            let (start, block_end) = (at + long.trailing_zeros() as usize, at + BLOCK);
-            at = start + (block >> long.trailing_zeros()).trailing_ones() as usize;
-            let mut open = at == block_end;
-            while open {
-                let more = passing(at).trailing_ones() as usize;
-                (at, open) = (at + more, more == BLOCK);
+            let start = at + long.trailing_zeros() as usize;
+            at = start;
+            while passing.from(at) == u64::MAX {
+                at += BLOCK;
             }
+            at += passing.from(at).trailing_ones() as usize;
             return Some(start..at);
         }
         None
     })
 }
 
-/// The positions at which `test(previous, byte, next)` holds. Beyond the ends lie zeros.
-pub fn positions(
-    text: &[u8],
-    test: impl Fn(u8, u8, u8) -> bool + Copy,
-) -> impl Iterator<Item = usize> {
-    (0..text.len()).step_by(BLOCK).flat_map(move |at| {
-        let passing =
-            |block: &[u8; BLOCK + 2]| bits(|i| test(block[i], block[i + 1], block[i + 2]));
-        let mut found = match at.checked_sub(1).map(|start| &text[start..]) {
-            Some(rest) => rest.first_chunk().map_or_else(|| passing(&padded(rest)), passing),
-            None => {
-                let mut block = padded::<{ BLOCK + 2 }>(after(text, 0, BLOCK + 1));
-                block.rotate_right(1);
-                passing(&block)
-            }
-        };
+/// The positions at which `test(previous, byte, next)` holds.
+pub fn positions(text: &[u8], test: impl Fn(u8, u8, u8) -> bool) -> impl Iterator<Item = usize> {
+    Bits::of(text, test).0.into_iter().enumerate().flat_map(|(index, mut bits)| {
         iter::from_fn(move || {
-            let position = (found != 0).then(|| at + found.trailing_zeros() as usize)?;
-            found &= found - 1;
-            (position < text.len()).then_some(position)
+            let position = (bits != 0).then(|| index * BLOCK + bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(position)
         })
     })
 }
 
-fn padded<const N: usize>(short: &[u8]) -> [u8; N] {
-    let mut block = [0; N];
-    block[..short.len()].copy_from_slice(short);
-    block
+/// The words that could hold a credential: all long ones but those like `plain_snake_case`, which
+/// have no digit, no change to a capital, and no long run of letters.
+pub fn words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let letters = Bits::of(text, |_, byte, _| within(byte | 0x20, b'a', b'z'));
+    let mixing = Bits::of(text, |previous, byte, _| {
+        within(byte, b'0', b'9') | (within(previous, b'a', b'z') & within(byte, b'A', b'Z'))
+    });
+    runs(text, is_word).filter(move |word| {
+        let inside = u64::MAX >> BLOCK.saturating_sub(word.len());
+        let twelve = [1, 2, 4, 4]
+            .iter()
+            .fold(letters.from(word.start) & inside, |bits, shift| bits & bits >> shift);
+        word.len() > BLOCK || twelve | mixing.from(word.start) & inside != 0
+    })
 }
 
-/// Bit `i` is `test(i)`.
-#[inline(always)]
-fn bits(test: impl Fn(usize) -> bool) -> u64 {
-    let mut flags = [0u8; BLOCK];
-    for (i, flag) in flags.iter_mut().enumerate() {
-        *flag = test(i).into();
+/// One bit for each byte of a text, and zeros after them.
+struct Bits(Vec<u64>);
+
+impl Bits {
+    /// `test` takes a byte between its neighbours. Beyond the ends of `text` lie zeros.
+    fn of(text: &[u8], test: impl Fn(u8, u8, u8) -> bool) -> Self {
+        let mut blocks = vec![0; text.len() / BLOCK + 2];
+        classify(text, &mut blocks, test);
+        blocks[text.len() / BLOCK] &= !(u64::MAX << (text.len() % BLOCK));
+        Self(blocks)
     }
-    // The product gathers the lowest bit of each of eight bytes into its top byte.
-    let gather =
-        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags
-        .as_chunks()
-        .0
-        .iter()
-        .enumerate()
-        .fold(0, |bits, (i, eight)| bits | gather(eight) << (8 * i))
+
+    /// The bits of the 64 bytes from `at`.
+    #[inline]
+    fn from(&self, at: usize) -> u64 {
+        let [low, high] = [0, 1].map(|next| u128::from(self.0[at / BLOCK + next]));
+        ((high << BLOCK | low) >> (at % BLOCK)) as u64
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2+avx512f+avx512bw+avx512vl+avx512dq"))]
+fn classify(text: &[u8], blocks: &mut [u64], test: impl Fn(u8, u8, u8) -> bool) {
+    for (at, bits) in (0..text.len()).step_by(BLOCK).zip(blocks) {
+        let mut padded;
+        let block = match text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk) {
+            Some(whole) => whole,
+            None => {
+                padded = [0; BLOCK + 2];
+                let (missing, part) = (
+                    usize::from(at == 0),
+                    &text[at.saturating_sub(1)..text.len().min(at + BLOCK + 1)],
+                );
+                padded[missing..missing + part.len()].copy_from_slice(part);
+                &padded
+            }
+        };
+        let mut flags = [0u8; BLOCK];
+        for (i, flag) in flags.iter_mut().enumerate() {
+            *flag = test(block[i], block[i + 1], block[i + 2]).into();
+        }
+        // The product gathers the lowest bit of each of eight bytes into its top byte.
+        let gather = |i: usize| {
+            u64::from_le_bytes(flags.as_chunks().0[i]).wrapping_mul(0x0102_0408_1020_4080) >> 56
+        };
+        let mut gathered = [0; 8];
+        for (i, byte) in gathered.iter_mut().enumerate() {
+            *byte = gather(i) as u8;
+        }
+        *bits = u64::from_le_bytes(gathered);
+    }
 }
 
 #[cfg(test)]

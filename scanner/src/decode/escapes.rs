@@ -5,7 +5,7 @@
 
 use std::{iter, ops::Range};
 
-use super::Spliced;
+use super::{Spliced, line_break};
 use crate::sieve::{self, is_alphanumeric, is_quote, is_word, within};
 
 /// Enough of what precedes a value to hold its name.
@@ -54,8 +54,8 @@ pub fn regions(text: &[u8]) -> impl Iterator<Item = Region> {
                 last = word_end(at);
             }
         }
-        // The closing quote tells a literal from an expression.
-        let end = text.len().min(last + 2);
+        // Base64 may go on in the next lines. Otherwise a closing quote is all that is missing.
+        let end = text.len().min(last + if line_break(&text[last..]) > 0 { 2 * LEAD } else { 2 });
         plain.push(&text[at..end], at..end);
         Some(Region { plain, edited: first..last })
     })
@@ -129,8 +129,11 @@ fn backslash(text: &[u8]) -> Option<(usize, Option<u8>)> {
         [plain @ (b'/' | b'_' | b'-' | b'+' | b'=' | b'|' | b'$'), ..] => {
             Some((slashes + 1, Some(*plain)))
         }
-        [b'\n', next, ..] if is_word(*next) => Some((slashes + 1, None)),
-        [b'\r', b'\n', next, ..] if is_word(*next) => Some((slashes + 2, None)),
+        // A continued line. In a diff, a space stands where its marker was.
+        [b'\n', next @ ..] | [b'\r', b'\n', next @ ..] => {
+            let next = next.strip_prefix(b" ").unwrap_or(next);
+            is_word(*next.first()?).then_some((text.len() - next.len(), None))
+        }
         _ => None,
     }
 }

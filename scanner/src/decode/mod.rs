@@ -1,14 +1,15 @@
 //! Undoes the ways in which a credential can be spelled differently.
 
 pub mod escapes;
+pub mod pairs;
 pub mod runs;
 
 use std::ops::Range;
 
 /// Bytes put together from pieces of a source, which remember where they came from.
 #[derive(Default)]
-struct Spliced {
-    bytes: Vec<u8>,
+pub struct Spliced {
+    pub bytes: Vec<u8>,
     /// For each piece, its offset in `bytes` and what it stands for in the source.
     pieces: Vec<(usize, Range<usize>)>,
 }
@@ -22,7 +23,7 @@ impl Spliced {
     }
 
     /// The part of the source that spells `span`, which is not empty.
-    fn origin(&self, span: Range<usize>) -> Range<usize> {
+    pub fn origin(&self, span: Range<usize>) -> Range<usize> {
         self.origin_of_byte(span.start).start..self.origin_of_byte(span.end - 1).end
     }
 

@@ -40,8 +40,15 @@ pub fn is_base64(byte: u8) -> bool {
 }
 
 #[inline(always)]
-fn is_hex(byte: u8) -> bool {
+pub fn is_hex(byte: u8) -> bool {
     within(byte | 0x20, b'a', b'f') | within(byte, b'0', b'9')
+}
+
+/// For digits known to be valid: it needs no branch, unlike a general decoder.
+#[inline(always)]
+pub fn hex_byte(digits: [u8; 2]) -> u8 {
+    let [high, low] = digits.map(|digit| (digit & 15) + 9 * (digit >> 6));
+    high << 4 | low
 }
 
 /// Printable ASCII, white space, and the zeros of UTF-16.
@@ -104,11 +111,9 @@ impl<'t> Runs<'t> {
         let Self { run, decoded, .. } = self;
         for digits in sieve::runs(&run.bytes, is_hex) {
             for start in [digits.start, digits.start + 1] {
-                // The digits are known to be valid, so this needs no branch, unlike a general decoder.
-                let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
                 let pairs = run.bytes[start..digits.end].as_chunks().0.iter();
                 decoded.clear();
-                decoded.extend(pairs.map(|&[high, low]| nibble(high) << 4 | nibble(low)));
+                decoded.extend(pairs.copied().map(hex_byte));
                 visit_text(decoded, visit, |span| {
                     run.origin(start + 2 * span.start..start + 2 * span.end)
                 })?;
@@ -156,7 +161,7 @@ fn visit_text(
     };
     // What follows the encoded text may have been decoded along with it.
     let utf8 = str::from_utf8(decoded).map_or_else(|error| error.valid_up_to(), str::len);
-    let whole = if utf8 >= 2 * LONG { utf8 } else { 0 };
+    let whole = if utf8 >= decoded.len().min(2 * LONG) { utf8 } else { 0 };
     if whole > 0 {
         visit_part(0..whole)?;
     }

@@ -91,7 +91,11 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
         let level = plain_text(value).map_or(Some(level), |plain| password::judge(&plain))?;
         return Some(hit(PASSWORD.id, level, Evidence::Name).guessable());
     }
-    if binding.role == Role::Harmless || !randomness::is_random(value) {
+    let unnamed = matches!(binding.role, Role::Unknown | Role::Identifier);
+    if binding.role == Role::Harmless
+        || (unnamed && (value.len() < 20 || is_commit(value)))
+        || !randomness::is_random(value)
+    {
         return None;
     }
     let nearby = Mentions::before(text, span.start);
@@ -128,23 +132,18 @@ fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) 
     }
     let short = value.len() < sieve::LONG;
     let typed = randomness::is_patterned(value);
-    let commit = value
-        .rsplit(|&byte| byte == b'/')
-        .next()
-        .is_some_and(|end| end.len() == 40 && is_digest(end));
     let has_letters = value.iter().any(u8::is_ascii_alphabetic);
     let plain_key = !short && !typed && has_letters && !has_words(value);
     let blocks = match binding.role {
         Role::Identifier => return (named_vendor && plain_key).then_some(Level::Advise),
-        Role::Unknown if !plain_key || commit => return None,
-        Role::Unknown if fits_vendor => true,
+        Role::Unknown if !plain_key => return None,
         Role::Unknown => {
-            value.len() >= 20 && (named_vendor || (nearby.credential_at_hand && !binding.assigned))
+            fits_vendor || named_vendor || (nearby.credential_at_hand && !binding.assigned)
         }
         _ if fits_vendor || (named_vendor && !short) => true,
         Role::Key | Role::BareKey if !plain_key => return None,
         Role::Key | Role::BareKey if !binding.assigned => {
-            !commit && (binding.role == Role::Key || nearby.credential)
+            !is_commit(value) && (binding.role == Role::Key || nearby.credential)
         }
         Role::BareKey => {
             !(is_digest(value) && binding.quoted) || nearby.credential || !nearby.vendors.is_empty()
@@ -173,6 +172,10 @@ fn is_public_key(value: &[u8]) -> bool {
     let der = ["MIGfMA0G", "MIIBIjAN", "MIICIjAN", "MFkwEwYH", "MHYwEAYH", "MCowBQYD"];
     sieve::starts_with_any(value, &der)
         || sieve::starts_with_any(value, &["AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1"])
+}
+
+fn is_commit(value: &[u8]) -> bool {
+    value.rsplit(|&byte| byte == b'/').next().is_some_and(|end| end.len() == 40 && is_digest(end))
 }
 
 /// Hex, as in a hash, a test vector or a UUID.
@@ -209,5 +212,8 @@ fn is_reference(value: &[u8]) -> bool {
         || constant
         || time
         || pieces(b'/').filter(is_readable).count() >= 2
-        || sieve::contains_any(value, &["${", "{{", "://", "::"])
+        || sieve::contains_any(
+            value,
+            &["${", "{{", "://", "::", ">{", "]{", "}-", "]+", "\\d", "\\."],
+        )
 }

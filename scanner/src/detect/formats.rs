@@ -16,7 +16,6 @@ pub enum Edges {
     Ignored,
 }
 
-/// Searches one buffer, word by word and in order.
 pub struct Formats<'t> {
     text: &'t [u8],
     edges: Edges,
@@ -27,7 +26,7 @@ impl<'t> Formats<'t> {
         Self { text, edges }
     }
 
-    pub fn find(&mut self, word: Range<usize>, hits: &mut Vec<Hit<'_>>) {
+    pub fn find(&self, word: Range<usize>, hits: &mut Vec<Hit<'_>>) {
         let mut last: Option<(&str, usize)> = None;
         catalogue::for_each_mark(&self.text[word.clone()], |format, at| {
             let at = word.start + at;
@@ -66,8 +65,7 @@ impl<'t> Formats<'t> {
         let random = if least(format.before) > least(format.after) {
             sieve::before(text, at, least(format.before).min(64))
         } else {
-            let tail = format.after.last().map_or(0, |step| usize::from(step.min));
-            &text[body..end.min(body + (least(format.after)).max(tail + 16))]
+            &text[body..end.min(body + least(format.after) + sieve::LONG)]
         };
         let made_up = randomness::is_placeholder(required)
             || randomness::is_documented(&text[start..end])

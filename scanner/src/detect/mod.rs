@@ -58,15 +58,9 @@ pub fn at_keywords(text: &[u8], hits: &mut Vec<Hit<'_>>) {
         (builder.build(words).expect("a few short words"), detectors)
     });
     let (searcher, detectors) = &*SEARCHER;
-    let mut done = 0;
     for keyword in searcher.find_iter(text) {
-        if keyword.start() >= done
-            && let Some(hit) =
-                detectors[keyword.pattern()].iter().find_map(|find| find(text, keyword.start()))
-        {
-            // Only a value that starts right here may be skipped: keywords between would be lost.
-            done = if hit.span.start <= keyword.end() { hit.span.end } else { done };
-            hits.push(hit);
-        }
+        hits.extend(
+            detectors[keyword.pattern()].iter().find_map(|find| find(text, keyword.start())),
+        );
     }
 }

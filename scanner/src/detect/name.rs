@@ -155,9 +155,9 @@ fn word_role(word: &[u8]) -> Role {
         b"key" | b"keys" => Role::Key,
         b"id" | b"ids" | b"sid" | b"uid" | b"uuid" | b"guid" | b"clientid" | b"appid" | b"user"
         | b"username" | b"account" | b"tenant" => Role::Identifier,
-        b"hash" | b"h" | b"sig" | b"crt" | b"opaque" | b"cnonce" | b"response" | b"keyid"
-        | b"kid" | b"hashed" | b"hashes" | b"sha" | b"md" | b"digest" | b"checksum" | b"sum"
-        | b"integrity" | b"etag" | b"fingerprint" | b"thumbprint" | b"commit" | b"rev"
+        b"hash" | b"index" | b"h" | b"sig" | b"crt" | b"opaque" | b"cnonce" | b"response"
+        | b"keyid" | b"kid" | b"hashed" | b"hashes" | b"sha" | b"md" | b"digest" | b"checksum"
+        | b"sum" | b"integrity" | b"etag" | b"fingerprint" | b"thumbprint" | b"commit" | b"rev"
         | b"revision" | b"ref" | b"version" | b"url" | b"uri" | b"href" | b"src" | b"path"
         | b"file" | b"filename" | b"dir" | b"name" | b"type" | b"nonce" | b"iv" | b"address"
         | b"public" | b"pub" | b"pubkey" | b"publickey" | b"cert" | b"certificate"
