@@ -75,7 +75,20 @@ fn main() {
         }
     }
     let out = Path::new(&env::var_os("OUT_DIR").unwrap()).join("catalogue.rs");
-    fs::write(out, tables.into_source(&common)).unwrap();
+    fs::write(out, tables.into_source(&common) + &word_lists(read("words.toml"))).unwrap();
+}
+
+fn word_lists(lists: BTreeMap<String, String>) -> String {
+    let names = Vec::from_iter(lists.keys().cloned()).join(", ");
+    let arms = lists.iter().map(|(name, words)| {
+        let words = Vec::from_iter(words.split_whitespace().map(|word| format!("b{word:?}")));
+        format!("Self::{name} => matches!(word, {}),", words.join(" | "))
+    });
+    format!(
+        "#[derive(Clone, Copy)] pub enum Words {{ {names} }}
+        impl Words {{ pub fn has(self, word: &[u8]) -> bool {{ match self {{ {} }} }} }}",
+        String::from_iter(arms)
+    )
 }
 
 fn read<T: DeserializeOwned>(name: &str) -> T {

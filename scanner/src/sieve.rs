@@ -47,6 +47,11 @@ pub fn trailing(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
     text.iter().rev().position(|&byte| !test(byte)).unwrap_or(text.len())
 }
 
+/// The bytes at the end of `text` that pass `test`.
+pub fn suffix(text: &[u8], test: impl Fn(u8) -> bool) -> &[u8] {
+    &text[text.len() - trailing(text, test)..]
+}
+
 /// For short needles, where calling `memcmp` or setting up a search costs more than looking.
 #[inline]
 pub fn starts_with(text: &[u8], needle: &str) -> bool {

@@ -1,11 +1,17 @@
-//! Credentials without a mark: a random value bound to a telling name.
+//! Credentials of no listed format: a random value with a telling name, neighbour or tag.
 
 use std::ops::Range;
 
 use super::{
+    binding::{self, Binding},
     login,
-    name::{self, Binding, Mentions, Role},
+    mentions::Mentions,
     password,
+    role::{self, Role},
+    value::{
+        has_words, is_commit, is_digest, is_public_key, is_reference, is_short_token,
+        is_tagged_token,
+    },
 };
 use crate::{
     Level,
@@ -40,7 +46,7 @@ pub fn in_word(text: &[u8], word: Range<usize>, hits: &mut Vec<Hit<'_>>) {
 
 /// Judges what is assigned to the name at `at`, which may be short or full of punctuation.
 pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
-    let name_end = at + sieve::leading(sieve::after(text, at, 40), name::is_name);
+    let name_end = at + sieve::leading(sieve::after(text, at, 40), binding::is_name);
     let rest = sieve::after(text, name_end, 24);
     let gap = &rest[..sieve::leading(rest, |byte| {
         matches!(byte, b' ' | b'\t' | b'=' | b':' | b'>' | b'"' | b'\'' | b']' | b',' | b'(')
@@ -77,7 +83,7 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
 fn is_code(text: &[u8], value: &Range<usize>) -> bool {
     const STARTS: &[&str] =
         &["$", "//", "./", "../", "~/", "sha1-", "sha256-", "sha384-", "sha512-"];
-    sieve::starts_with_any(&text[value.end..], &["(", "[", "{", "..."])
+    sieve::starts_with_any(&text[value.end..], &["(", "[", "{", "@", "..."])
         || text[..value.start].ends_with(b"@")
         || sieve::starts_with_any(&text[value.clone()], STARTS)
 }
@@ -124,96 +130,30 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
 fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) -> Option<Level> {
     let named_vendor =
         !nearby.vendors.is_empty() && !Mentions::within(binding.name).vendors.is_empty();
-    if matches!(binding.role, Role::Unknown | Role::Identifier)
-        && !named_vendor
-        && !nearby.credential
-    {
-        return None;
-    }
     let short = value.len() < sieve::LONG;
-    let typed = randomness::is_patterned(value);
-    let has_letters = value.iter().any(u8::is_ascii_alphabetic);
-    let plain_key = !short && !typed && has_letters && !has_words(value);
+    let typed = || randomness::is_patterned(value);
+    let plain_key =
+        || !short && value.iter().any(u8::is_ascii_alphabetic) && !typed() && !has_words(value);
+    let owned = || value.len() >= 24 && binding.assigned && role::names_owner(binding.name);
     let blocks = match binding.role {
-        Role::Identifier => return (named_vendor && plain_key).then_some(Level::Advise),
-        Role::Unknown if !plain_key => return None,
+        Role::Identifier => return (named_vendor && plain_key()).then_some(Level::Advise),
         Role::Unknown => {
-            fits_vendor || named_vendor || (nearby.credential_at_hand && !binding.assigned)
+            let called_secret = nearby.credential_at_hand && !binding.assigned;
+            let suspect = named_vendor || called_secret || (fits_vendor && nearby.credential);
+            return ((suspect && plain_key()) || is_tagged_token(value)).then_some(Level::Block);
         }
-        _ if fits_vendor || (named_vendor && !short) => true,
-        Role::Key | Role::BareKey if !plain_key => return None,
+        _ if fits_vendor || (named_vendor && !short) || is_tagged_token(value) => true,
+        Role::Key if owned() && !has_words(value) => true,
+        Role::Key | Role::BareKey if !plain_key() => return None,
         Role::Key | Role::BareKey if !binding.assigned => {
             !is_commit(value) && (binding.role == Role::Key || nearby.credential)
         }
         Role::BareKey => {
             !(is_digest(value) && binding.quoted) || nearby.credential || !nearby.vendors.is_empty()
         }
-        // Most likely a status badge's token, which shows the badge and no more.
-        _ if short && binding.in_url => return None,
-        _ if short => !typed && is_short_token(value),
-        _ => !typed,
+        // In a URL, it is most likely a status badge's token, which shows the badge and no more.
+        _ if short && (binding.in_url || !is_short_token(value)) => return None,
+        _ => !typed() || owned(),
     };
-    match blocks {
-        true => Some(Level::Block),
-        false => (binding.role != Role::Unknown && (!short || is_short_token(value)))
-            .then_some(Level::Advise),
-    }
-}
-
-/// Whether `value` is a name with a random part, as in `linux-node-3f9a…`.
-fn has_words(value: &[u8]) -> bool {
-    let mut pieces = value.split(|byte| b"-_/.".contains(byte));
-    pieces
-        .any(|piece| piece.len() >= 4 && !is_digest(piece) && randomness::word_share(piece) == 100)
-}
-
-/// How public keys begin in DER (RSA, the NIST curves, Ed25519), for SSH, and for age.
-fn is_public_key(value: &[u8]) -> bool {
-    let der = ["MIGfMA0G", "MIIBIjAN", "MIICIjAN", "MFkwEwYH", "MHYwEAYH", "MCowBQYD"];
-    sieve::starts_with_any(value, &der)
-        || sieve::starts_with_any(value, &["AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj", "age1"])
-}
-
-fn is_commit(value: &[u8]) -> bool {
-    value.rsplit(|&byte| byte == b'/').next().is_some_and(|end| end.len() == 40 && is_digest(end))
-}
-
-/// Hex, as in a hash, a test vector or a UUID.
-fn is_digest(value: &[u8]) -> bool {
-    value.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-')
-}
-
-fn is_short_token(value: &[u8]) -> bool {
-    value.len() >= 10
-        && value.iter().all(u8::is_ascii_alphanumeric)
-        && value.iter().any(u8::is_ascii_digit)
-        && value.iter().filter(|byte| byte.is_ascii_alphabetic()).count() >= 2
-}
-
-/// Whether `value` is a path, a version or an expression, whatever random part it has.
-fn is_reference(value: &[u8]) -> bool {
-    let pieces = |separator: u8| value.split(move |&byte| byte == separator);
-    let is_readable = |piece: &&[u8]| piece.len() >= 3 && randomness::word_share(piece) >= 70;
-    let is_key = |piece: &[u8]| piece.len() >= 20 && randomness::is_random(piece);
-    let is_number =
-        |piece: &[u8]| (1..=4).contains(&piece.len()) && piece[1..].iter().all(u8::is_ascii_digit);
-    let is_extension = |piece: &[u8]| piece.len() <= 4 && piece.iter().all(u8::is_ascii_lowercase);
-    let dotted = value.contains(&b'.')
-        && (pieces(b'.').next_back().is_some_and(is_extension)
-            || pieces(b'.').take(2).all(is_number)
-            || (pieces(b'.').any(|piece| is_readable(&piece)) && !pieces(b'.').any(is_key)));
-    // A constant such as `AES_256_GCM_SHA384`, a number with separators, or a time.
-    let constant = pieces(b'_').count() >= 3
-        && pieces(b'_').all(|piece| {
-            piece.len() <= 12 && !piece.iter().any(|&b| b.is_ascii_lowercase() && b != b'x')
-        });
-    let time = matches!(value, [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', ..]);
-    dotted
-        || constant
-        || time
-        || pieces(b'/').filter(is_readable).count() >= 2
-        || sieve::contains_any(
-            value,
-            &["${", "{{", "://", "::", ">{", "]{", "}-", "]+", "\\d", "\\."],
-        )
+    Some(if blocks { Level::Block } else { Level::Advise })
 }

@@ -41,9 +41,15 @@ impl<'t> Formats<'t> {
 
     fn credential(&self, format: &Format, at: usize) -> Option<Range<usize>> {
         let (text, body) = (self.text, at + format.mark.len());
-        // Of marks that follow one another only the last can start a credential, and following
-        // each to its end would be slow.
-        if format.mark.len() >= 3 && sieve::after(text, body, 64).starts_with(format.mark) {
+        let least = |steps: &[Step]| steps.iter().map(|step| usize::from(step.min)).sum::<usize>();
+        let (least_before, least_after) = (least(format.before), least(format.after));
+        // No credential repeats its mark, and following each of a row of marks would be slow.
+        let opening = sieve::after(text, body, least_after.min(32) + format.mark.len() - 1);
+        if format.mark.len() >= 4
+            && opening
+                .windows(format.mark.len())
+                .any(|bytes| bytes[0] == format.mark[0] && bytes == format.mark)
+        {
             return None;
         }
         let start = at - walk(format.before, text[..at].iter().rev())?;
@@ -60,12 +66,11 @@ impl<'t> Formats<'t> {
         }
 
         // Only as much is judged as the format requires, so nothing appended can excuse it.
-        let least = |steps: &[Step]| steps.iter().map(|step| usize::from(step.min)).sum::<usize>();
-        let required = &text[at - least(format.before)..body + least(format.after)];
-        let random = if least(format.before) > least(format.after) {
-            sieve::before(text, at, least(format.before).min(64))
+        let required = &text[at - least_before..body + least_after];
+        let random = if least_before > least_after {
+            sieve::before(text, at, least_before.min(64))
         } else {
-            &text[body..end.min(body + least(format.after) + sieve::LONG)]
+            &text[body..end.min(body + least_after + sieve::LONG)]
         };
         let made_up = randomness::is_placeholder(required)
             || randomness::is_documented(&text[start..end])

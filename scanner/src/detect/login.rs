@@ -10,7 +10,7 @@ use crate::{
     catalogue::Rule,
     decode::runs::{is_base64, plain_text},
     hit::{Evidence, Hit},
-    randomness, sieve,
+    sieve,
 };
 
 pub static URL: Rule = Rule::detector("url-credentials");
@@ -46,7 +46,7 @@ pub fn url(text: &[u8], at: usize) -> Option<Hit<'static>> {
     };
     let level = match password::judge(&text[span.clone()])? {
         _ if user == secret => return None,
-        Level::Advise if is_real_host(host) && !randomness::is_wordy(secret) => Level::Block,
+        Level::Advise if is_real_host(host) => Level::Block,
         level => level,
     };
     Some(hit(&URL, level, text, span))

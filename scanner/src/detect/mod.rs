@@ -1,13 +1,16 @@
 //! The detectors. Each looks at plain text, and knows nothing of encodings or windows.
 
+mod binding;
 pub mod context;
 pub mod custom;
 pub mod formats;
 pub mod known;
 mod login;
-mod name;
+mod mentions;
 mod password;
 mod private_key;
+mod role;
+mod value;
 
 use std::sync::LazyLock;
 

@@ -20,7 +20,7 @@ pub fn judge(value: &[u8]) -> Option<Level> {
         return None;
     }
     let lower = value.to_ascii_lowercase();
-    let stand_in = sieve::contains_any(&lower, STAND_INS);
+    let stand_in = value.len() < 32 && sieve::contains_any(&lower, STAND_INS);
     let has = |class: fn(&u8) -> bool| usize::from(value.iter().any(class));
     let digits = has(u8::is_ascii_digit);
     let symbols = has(|byte| b"!@#$%^&*+?~".contains(byte));

@@ -35,7 +35,7 @@ pub fn pem(text: &[u8], at: usize) -> Option<Hit<'static>> {
 
 /// `at` is in `Private-Lines`.
 pub fn putty(text: &[u8], at: usize) -> Option<Hit<'static>> {
-    text[..at].ends_with(b"Priva").then(|| block(&PUTTY, text, at, "Private-MAC"))?
+    text[..at].ends_with(b"Priva").then(|| block(&PUTTY, text, at, "Private-"))?
 }
 
 /// A header without key material after it is code that handles keys, or documentation.

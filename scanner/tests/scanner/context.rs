@@ -24,6 +24,8 @@ fn a_random_value_under_a_telling_name_blocks_in_any_syntax() {
         "acmeToken := `@`",
         "export ACME_SECRET='@'",
         "ACME_KEY=@",
+        "NEXT_AUTH_SECRET=@",
+        "MY_APP_JWT_API_KEY_V2=@",
         "  \"acme_key\": \"@\",",
         "{\\\"api_key\\\":\\\"@\\\"}",
         "'acme_token' => '@'",
@@ -53,6 +55,13 @@ fn a_random_value_under_a_telling_name_blocks_in_any_syntax() {
         let text = syntax.replace('@', &value);
         assert_eq!(blocked(&text).len(), 1, "{text}");
     }
+}
+
+#[test]
+fn a_tagged_token_of_an_unlisted_service_blocks_and_a_records_id_does_not() {
+    assert_eq!(blocked(format!("acme_{}", random(ALNUM, 40))), ["generic-secret"]);
+    assert_eq!(blocked(format!("acme_sk_{}", random(HEX, 32))), ["generic-secret"]);
+    assert_eq!(findings(format!("call_{} resp_{}", random(ALNUM, 24), random(HEX, 48))), []);
 }
 
 #[test]

@@ -32,6 +32,7 @@ fn input_of_nothing_but_anchors_is_scanned() {
     for anchor in [
         "ghp_",
         "sk-proj-",
+        "sk-proj-a",
         "eyJ.",
         "key=",
         "://a:",
