@@ -78,12 +78,13 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
         .then(|| judge(text, value))?
 }
 
-/// Whether `value` is called, indexed, interpolated or abridged, or is part of an address, as in
+/// Whether `value` is called, indexed, parameterised, interpolated or abridged, or is part of an address, as in
 /// `name@commit`.
 fn is_code(text: &[u8], value: &Range<usize>) -> bool {
     const STARTS: &[&str] =
         &["$", "//", "./", "../", "~/", "sha1-", "sha256-", "sha384-", "sha512-"];
     sieve::starts_with_any(&text[value.end..], &["(", "[", "{", "@", "..."])
+        || matches!(text[value.end..], [b'<', next, ..] if next != b'/')
         || text[..value.start].ends_with(b"@")
         || sieve::starts_with_any(&text[value.clone()], STARTS)
 }

@@ -34,6 +34,8 @@ impl Role {
         let opens = || qualifiers.iter().any(|word| Words::SecretKind.has(word));
         Some(match (qualifier.map(Self::of_word), Self::of_word(head)) {
             (_, Self::Secret | Self::Key) if head != b"secret" && harmless() => Self::Harmless,
+            // This scanner's own setting, which holds fingerprints.
+            (_, Self::Secret) if qualifiers == [b"accept"] => Self::Harmless,
             (_, Self::Key) if opens() => Self::Secret,
             (Some(Self::Harmless), Self::Key) => Self::Harmless,
             (None, Self::Key) if head.len() <= "keys".len() => Self::BareKey,

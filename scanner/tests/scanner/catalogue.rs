@@ -79,7 +79,7 @@ fn placeholders_names_and_documented_examples_pass() {
         format!("ghp_{}", "x".repeat(36)),
         format!("AKIA{}", "IOSFODNN7EXAMPLE"),
         format!("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"),
-        format!("sk_test_{}", "4eC39HqLyjWDarjtT1zdp7dc"),
+        format!("sk_test_{}{}", "4eC39HqLyjWD", "arjtT1zdp7dc"),
         "LLM_DEFAULT_REQUEST_TIMEOUT_SECONDS = 30".into(),
         "glpat-your-token-goes-right-here".into(),
         format!("task-{}", random(HEX, 32)),

@@ -14,7 +14,7 @@ fn staged_reads_the_index_and_lets_a_secret_be_removed() {
 
     repo.git(&["add", "new", "blob"]);
     repo.write("new", "tidied, but not staged");
-    assert_eq!(places(&scan(&repo, &["--staged"]).run().exits(10)), ["blob:2", "new:1"]);
+    assert_eq!(places(&scan(&repo, &["--staged"]).run().exits(10)), ["new:1", "blob:2"]);
 }
 
 #[test]

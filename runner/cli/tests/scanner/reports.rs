@@ -14,7 +14,9 @@ fn leaky() -> Repo {
 fn no_report_holds_a_value() {
     for format in ["text", "json", "sarif"] {
         let report = scan(&leaky(), &["--format", format]).run().exits(10);
-        report.says("generic-password").never_says(&token(1)[4..12]).never_says("summer");
+        let report =
+            report.says("generic-password").never_says(&token(1)[4..12]).never_says("summer");
+        scan(&leaky(), &["-"]).run_with_input(report.stdout).exits(0);
     }
 }
 

@@ -45,7 +45,7 @@ fn text(findings: &[Reported], blocking: usize, out: &mut impl Write) -> io::Res
     for Reported { finding: Finding { rule, path, line, fingerprint, level }, commit } in findings {
         let commit = commit.as_ref().map_or(String::new(), |id| format!("{id:.12} "));
         let place = Printable(format!("{commit}{}:{line}:", path.replace('\n', "\\n")));
-        writeln!(out, "{place} {level} {rule} {fingerprint}")?;
+        writeln!(out, "{place} {level} {rule}, fingerprint {fingerprint}")?;
     }
     match (blocking, findings.len() - blocking) {
         (0, 0) => writeln!(out, "No credentials found."),
