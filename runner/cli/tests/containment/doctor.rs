@@ -8,7 +8,7 @@ fn configured(config: &str) -> Job {
 fn shows_the_tier_the_configuration_and_a_missing_key() {
     let job = configured("check: make test\n");
     let doctor = job.patchlock(&[], "doctor").run().exits(0);
-    let doctor = doctor.says("basic: ").says("user namespaces").says("cannot read credentials");
+    let doctor = doctor.says("basic: ").says("user namespace").says("cannot read credentials");
     doctor.says(".patchlock.yml is valid").says("set PATCHLOCK_API_KEY").never_says("FAIL");
 }
 

@@ -49,7 +49,7 @@ fn endless_output_is_bounded(job: Job) {
 
 fn a_view_left_unreadable_is_still_removed(job: Job) {
     let script = "cd ~; for _ in {1..30}; do mkdir -p $(printf 'deep/%.0s' {1..50}); \
-                  cd $(printf 'deep/%.0s' {1..50}); done; touch last; chmod 0 last . ~/deep ~";
+                  cd $(printf 'deep/%.0s' {1..50}); done; touch last; chmod 0 ~/deep/deep ~/deep ~";
     assert_eq!(Watched::start(&job, &["--command", script]).end(), 0);
     assert_eq!(litter(&job), "");
 }

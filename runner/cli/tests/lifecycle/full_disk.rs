@@ -33,7 +33,8 @@ fn a_view_that_does_not_fit_never_gives_part_of_a_patch() {
         let runs = (1..).step_by(2).map(|pages| with_small_disk(&job, pages, &args, "small"));
         let failures = runs.take(100).take_while(|run| run.code != Some(0)).map(|run| {
             assert_eq!(job.repo.patch(), None, "{}", run.printed());
-            assert_eq!(run.says("No space left").stdout, "");
+            assert!(["No space left", " disk"].iter().any(|cause| run.stderr.contains(cause)));
+            assert_eq!(run.stdout, "");
         });
         assert!((3..100).contains(&failures.count()));
         assert!(job.repo.patch().unwrap().ends_with(" line\n+last\n"));

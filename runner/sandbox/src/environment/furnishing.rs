@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rayon::prelude::*;
+
 /// Files up to this size are copied. They are a cache's bookkeeping, which tools rewrite in place.
 const SMALL_FILE_BYTES: u64 = 2048;
 
@@ -36,15 +38,16 @@ fn mirror(source: &Path, path: &Path, depth: u8) -> io::Result<()> {
     }
     fs::create_dir_all(path)?;
     // Another job may be changing the cache; whatever cannot be read is merely not warm.
-    for entry in fs::read_dir(source).into_iter().flatten().flatten() {
+    let entries = Vec::from_iter(fs::read_dir(source).into_iter().flatten().flatten());
+    entries.par_iter().try_for_each(|entry| {
         let (source, path) = (entry.path(), path.join(entry.file_name()));
         match entry.metadata() {
-            Ok(found) if found.is_dir() => mirror(&source, &path, depth - 1)?,
+            Ok(found) if found.is_dir() => mirror(&source, &path, depth - 1),
             Ok(found) if found.is_file() && found.len() <= SMALL_FILE_BYTES => {
-                drop(fs::copy(source, path));
+                fs::copy(source, path).ok();
+                Ok(())
             }
-            _ => symlink(source, path)?,
+            _ => symlink(source, path),
         }
-    }
-    Ok(())
+    })
 }
