@@ -2,7 +2,6 @@
 
 use std::{
     fmt::Display,
-    fs,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -27,6 +26,7 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 const RED: Style = AnsiColor::Red.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 
+const MAX_IDENTITY_BYTES: usize = 1 << 20;
 const RISKS_SHOWN: usize = 30;
 const OUTPUT_LINES_SHOWN: usize = 20;
 
@@ -155,8 +155,7 @@ fn print_transcript(folder: &Path, identity: &Path) -> Result<(), Failure> {
     let sealed = bundle.part(Part::Transcript).ok_or_else(|| {
         Failure::usage("the bundle has no transcript; a run keeps one only with --encrypt-to")
     })?;
-    let key = fs::read_to_string(identity)
-        .map_err(|error| Failure::usage(format!("cannot read {}: {error}", identity.display())))?;
+    let key = patchlock_launcher::text::read_file(identity, MAX_IDENTITY_BYTES)?;
     let lines = transcript::decrypt(sealed, &key).map_err(Failure::usage)?;
     print(|out| out.write_all(inert_json(&String::from_utf8_lossy(&lines)).as_bytes()))
 }
