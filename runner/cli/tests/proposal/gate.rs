@@ -266,7 +266,7 @@ fn a_redaction_placeholder_never_enters_a_patch() {
 #[test]
 fn ignore_rules_and_attributes_come_from_the_base() {
     let repo = repo(
-        "mkdir sub; printf '*.o\\n/out/\\n' > .gitignore; echo '!kept.o' > sub/.gitignore; mkdir out; touch out/forced; git add -f out",
+        "mkdir sub; printf '\\xef\\xbb\\xbf*.o\\r\\n\\r\\n/out/' > .gitignore; echo '!kept.o' > sub/.gitignore; mkdir out; touch out/forced; git add -f out",
     );
     sh(
         &repo,

@@ -5,6 +5,7 @@ mod checkouts;
 mod field_cases;
 mod gate;
 mod like_git;
+mod network_git;
 
 use std::{path::Path, process::Command};
 

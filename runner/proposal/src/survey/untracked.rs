@@ -86,7 +86,7 @@ impl Walker<'_> {
 
     fn entries(&self, folder: &[u8]) -> io::Result<Vec<(BString, FileType)>> {
         let mut entries = Vec::new();
-        list(&self.open(folder)?, |name, kind| entries.push((name.to_bytes().into(), kind)))?;
+        list(&self.open(folder)?, |name, kind| entries.push((name.into(), kind)))?;
         Ok(entries)
     }
 }

@@ -4,7 +4,6 @@
 //! handle and no allocation.
 
 use std::{
-    ffi::CStr,
     io,
     ops::Range,
     os::fd::{AsFd, BorrowedFd, OwnedFd},
@@ -86,7 +85,7 @@ struct Child<'a> {
     /// Of the file itself, or of all those beneath a folder.
     positions: Range<usize>,
     is_folder: bool,
-    seen: bool,
+    on_disk: Option<FileType>,
 }
 
 impl<'a> Walker<'a> {
@@ -105,15 +104,17 @@ impl<'a> Walker<'a> {
         let mut children = self.children(path, positions);
         let mut strangers = Vec::new();
         let listed = list(&folder, |name, kind| {
-            let child = children.binary_search_by(|child| child.name.cmp(name.to_bytes()));
-            match child.map(|at| &mut children[at]) {
-                Ok(child) => child.seen = self.visit(&folder, path, name, kind, child),
-                Err(_) => strangers.push((paths::join(path, name.to_bytes()), kind)),
+            match children.binary_search_by(|child| child.name.cmp(name)) {
+                Ok(at) => children[at].on_disk = Some(kind),
+                Err(_) => strangers.push((paths::join(path, name), kind)),
             }
         });
         listed.at(paths::as_path(path))?;
-        for child in children.into_iter().filter(|child| !child.seen) {
-            self.found.jobs.extend(child.positions.map(Job::Restore));
+        // In the order of their names, which is how the index and the kernel's caches were filled.
+        for child in children {
+            if !child.on_disk.is_some_and(|kind| self.visit(&folder, path, kind, &child)) {
+                self.found.jobs.extend(child.positions.map(Job::Restore));
+            }
         }
         for (path, kind) in strangers.into_iter().filter(|(path, _)| path != ".git") {
             self.untracked(&path, kind)?;
@@ -138,7 +139,7 @@ impl<'a> Walker<'a> {
                 name,
                 positions: start..start + 1 + more,
                 is_folder: slash.is_some(),
-                seen: false,
+                on_disk: None,
             });
             start += 1 + more;
         }
@@ -148,14 +149,7 @@ impl<'a> Walker<'a> {
     }
 
     /// False if what is there is of another kind, and has to go.
-    fn visit(
-        &mut self,
-        folder: &OwnedFd,
-        above: &[u8],
-        name: &CStr,
-        kind: FileType,
-        child: &Child,
-    ) -> bool {
+    fn visit(&mut self, folder: &OwnedFd, above: &[u8], kind: FileType, child: &Child) -> bool {
         let (index, position) = (&*self.expected.index, child.positions.start);
         let entry = &index.entries()[position];
         let path = || paths::join(above, child.name);
@@ -164,7 +158,7 @@ impl<'a> Walker<'a> {
             (FileType::Directory, Some(Mode::Submodule)) => Job::Search(path()),
             (FileType::Symlink, Some(mode @ Mode::Link))
             | (FileType::RegularFile, Some(mode @ (Mode::File | Mode::Executable))) => {
-                let stat = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+                let stat = rustix::fs::statat(folder, child.name, AtFlags::SYMLINK_NOFOLLOW).ok();
                 let untouched =
                     stat.is_some_and(|stat| is_untouched(entry, &index_stat(&stat), index));
                 let same_mode = mode == Mode::Link
@@ -259,13 +253,13 @@ impl<'a> Walker<'a> {
     }
 }
 
-pub fn list(folder: &OwnedFd, mut visit: impl FnMut(&CStr, FileType)) -> io::Result<()> {
+pub fn list(folder: &OwnedFd, mut visit: impl FnMut(&[u8], FileType)) -> io::Result<()> {
     let mut buffer = [std::mem::MaybeUninit::uninit(); 32 << 10];
     let mut entries = RawDir::new(folder, &mut buffer);
     while let Some(entry) = entries.next().transpose()? {
-        let name = entry.file_name();
+        let name = entry.file_name().to_bytes();
         match entry.file_type() {
-            _ if matches!(name.to_bytes(), b"." | b"..") => {}
+            _ if matches!(name, b"." | b"..") => {}
             FileType::Unknown => {
                 let stat = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?;
                 visit(name, FileType::from_raw_mode(stat.st_mode));
