@@ -80,3 +80,16 @@ fn in_basic_only_crates_that_hold_the_checkouts_path_are_built_again() {
     let built = output.lines().map(|line| line.split_whitespace().next().unwrap());
     assert!(built.eq(["Finished", "Compiling", "Finished", "Running", "data"]), "{output}");
 }
+
+#[test]
+fn in_basic_a_package_manager_finds_no_links() {
+    let script = r#"mkdir -p node_modules/one; truncate -s 40M node_modules/one/blob
+        echo '{"name": "one", "version": "1.0.0"}' > node_modules/one/package.json
+        echo '{"name": "own", "dependencies": {"one": "1.0.0"}}' > package.json"#;
+    let mut scene = Scene::new(Tier::Basic, script);
+    scene.spec.warm = vec!["node_modules".into()];
+    let install =
+        "npm install --offline --no-audit --silent; grep -A1 node_modules package-lock.json";
+    let (_, output) = inside(scene.view(), &format!("test -L node_modules/one; {install}"));
+    assert_eq!(output, scene.outside(install));
+}

@@ -55,10 +55,14 @@ impl Call {
     }
 
     pub fn string(&self, argument: usize) -> Result<OsString> {
+        self.string_at(self.arguments[argument])
+    }
+
+    pub fn string_at(&self, address: u64) -> Result<OsString> {
         // Most are short, and to read less is quicker.
         for size in [256, libc::PATH_MAX as usize] {
             let mut bytes = vec![0; size];
-            let read = sys::read_memory(self.caller, self.arguments[argument], &mut bytes)?;
+            let read = sys::read_memory(self.caller, address, &mut bytes)?;
             if let Some(length) = bytes[..read].iter().position(|&byte| byte == 0) {
                 bytes.truncate(length);
                 return Ok(OsString::from_vec(bytes));

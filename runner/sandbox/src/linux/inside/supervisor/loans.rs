@@ -50,7 +50,7 @@ impl Supervisor {
             }
             if !(self.shared.is_lent(&target)
                 && self.may_write(&reached)
-                && replace(&reached, &target).is_ok())
+                && replace(&reached, &target, Depth::OneLevel).is_ok())
             {
                 links += 1;
                 reached.pop();
@@ -60,23 +60,43 @@ impl Supervisor {
     }
 }
 
-/// Other processes see either the link or the whole of what replaces it.
-fn replace(link: &Path, original: &Path) -> io::Result<()> {
-    let new = link.with_file_name(format!(".patchlock-{}", rustix::thread::gettid().as_raw_pid()));
-    let make = || {
-        if !original.is_dir() {
-            return files::copy(original, &new).map(drop);
+/// Replaces every link into `lender` that is at or beneath `path`.
+pub fn copy_all(path: &Path, lender: &Path) -> io::Result<()> {
+    match path.read_link() {
+        Ok(original) if original.starts_with(lender) => replace(path, &original, Depth::All),
+        Err(_) if path.is_dir() => {
+            path.read_dir()?.try_for_each(|entry| copy_all(&entry?.path(), lender))
         }
-        fs::create_dir(&new)?;
-        original.read_dir()?.try_for_each(|entry| {
-            let entry = entry?;
-            symlink(
-                entry.path().read_link().unwrap_or_else(|_| entry.path()),
-                new.join(entry.file_name()),
-            )
-        })
-    };
-    let swap = || Ok(rustix::fs::renameat_with(CWD, &new, CWD, link, RenameFlags::EXCHANGE)?);
-    let replaced = make().and_then(|()| swap());
+        _ => Ok(()),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Depth {
+    OneLevel,
+    All,
+}
+
+/// Other processes see either the link or the whole of what replaces it.
+fn replace(link: &Path, original: &Path, depth: Depth) -> io::Result<()> {
+    let new = link.with_file_name(format!(".patchlock-{}", rustix::thread::gettid().as_raw_pid()));
+    let swap = |()| Ok(rustix::fs::renameat_with(CWD, &new, CWD, link, RenameFlags::EXCHANGE)?);
+    let replaced = copy(original, &new, depth).and_then(swap);
     files::remove(&new).and(replaced)
+}
+
+fn copy(original: &Path, new: &Path, depth: Depth) -> io::Result<()> {
+    if !original.is_dir() {
+        return files::copy(original, new).map(drop);
+    }
+    fs::create_dir(new)?;
+    original.read_dir()?.try_for_each(|entry| {
+        let entry = entry?;
+        let (original, new) = (entry.path(), new.join(entry.file_name()));
+        match (original.read_link(), depth) {
+            (Ok(target), _) => symlink(target, new),
+            (Err(_), Depth::OneLevel) => symlink(original, new),
+            (Err(_), Depth::All) => copy(&original, &new, depth),
+        }
+    })
 }

@@ -7,6 +7,7 @@
 mod attributes;
 mod caller;
 mod filter;
+mod installers;
 mod loans;
 mod messages;
 mod paths;

@@ -126,6 +126,7 @@ pub fn opening(has_loans: bool) -> Vec<Rule> {
 /// The other calls that can change something behind a lent link.
 pub fn loans() -> Vec<Rule> {
     let mut rules = vec![
+        supervise(SYS_execve, |s, c| s.prepare_for_program(c)),
         supervise(SYS_chdir, |s, c| s.change(c, PLAIN, true)),
         supervise(SYS_unlinkat, |s, c| s.unlink(c, AT, c.int(2))),
         supervise(SYS_truncate, |s, c| s.change(c, PLAIN, true)),
