@@ -7,7 +7,7 @@ use std::{
 };
 
 use patchlock_evidence::{Bundle, Signer};
-use patchlock_launcher::{Abort, Observer, Owner, Purse, Request, Secrets};
+use patchlock_launcher::{Abort, InBatch, Observer, Owner, Purse, Request, Secrets};
 use patchlock_protocol::{Event, Failure, Micros, Outcome};
 
 use crate::{
@@ -142,8 +142,12 @@ impl Running<'_> {
 
         let observer = watcher.started(pair);
         let base = checkout.open(&pair.source, forge)?;
-        let (task, settings, signer, batch) =
-            (&task, &settings, self.batch.signer, Some(&self.purse));
+        let (task, settings, signer, batch) = (
+            &task,
+            &settings,
+            self.batch.signer,
+            Some(InBatch { purse: &self.purse, folder: folder.path() }),
+        );
         let request =
             Request { base: &base, trusted: None, task, settings, out: &out, signer, batch };
         let result = patchlock_launcher::run(&request, secrets, owner, observer)?;

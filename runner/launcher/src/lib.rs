@@ -12,7 +12,7 @@ pub mod text;
 pub use budget::Purse;
 pub use children::scanner::serve_scans;
 pub use owner::{Abort, Owner};
-pub use pipeline::{MAX_PROMPT_BYTES, Request, Task, check_settings, retest, run};
+pub use pipeline::{InBatch, MAX_PROMPT_BYTES, Request, Task, check_settings, retest, run};
 pub use recorder::Observer;
 pub use secrets::{KEY_VARIABLE, Secrets};
 pub use settings::{Approval, CONFIG_FILE, Settings};

@@ -74,6 +74,20 @@ fn a_pair_sees_no_other_pair_and_its_repository_cannot_open_the_host() {
 }
 
 #[test]
+fn a_batch_folder_inside_a_checkout_is_hidden_from_its_pairs() {
+    let fleet = Fleet::of(&["a"]);
+    fleet.commit("a", ".gitignore", "build/\n");
+    let file = "jobs: 1\ntasks:
+      - {id: first, repos: a, command: echo done-first > b}
+      - {id: look, repos: a, command: 'cat build/out/first/a/*.patch; true'}";
+    fs::write(fleet.path("batch.yml"), file).unwrap();
+    fleet.patchlock(&["batch", "batch.yml", "--out", "a/build/out"]).run().exits(0);
+    assert!(!fleet.read("a/build/out/look/a/result.json").contains("done-first"));
+    let look = ["run", "--repo", "a", "--command", "cat build/out/first/a/*.patch"];
+    fleet.patchlock(&look).run().exits(0).says("done-first");
+}
+
+#[test]
 fn the_index_shows_equal_changes_once_and_links_every_report() {
     let fleet = Fleet::of(&["a", "b", "c"]);
     fleet.commit("b", "a.txt", "other\ncontext\n");

@@ -63,8 +63,9 @@ impl ScannerChild {
         watch: &Watch,
     ) -> Result<Self, Abort> {
         let mut holder = KeyHolder::start(command, key, watch)?;
-        let failed = send(&mut holder.input, extra).is_err();
-        Ok(Self { holder, patience: PATIENCE, failed })
+        // A child that is already dead is noticed at the first patch.
+        send(&mut holder.input, extra).ok();
+        Ok(Self { holder, patience: PATIENCE, failed: false })
     }
 
     /// After a failure no patch can pass, so a repair would be money wasted.
@@ -91,9 +92,6 @@ impl ScannerChild {
 
 impl Inspector for ScannerChild {
     fn inspect(&mut self, patch: &[u8]) -> Answer {
-        if self.failed {
-            return Err("it had already failed".to_owned());
-        }
         self.exchange(patch).unwrap_or_else(|error| {
             self.failed = true;
             Err(format!("{error} ({})", self.holder.end()))

@@ -48,7 +48,9 @@ impl Attempts<'_, '_> {
                 // What was paid for and judged before still stands.
                 Err(Abort::Failed(failure)) => {
                     self.recorder.notice(format!("the repair was given up: {failure}"));
-                    attempt.answer += &format!("\n\nThe repair was given up: {failure}");
+                    if self.plan.settings.output_schema.is_none() {
+                        attempt.answer += &format!("\n\nThe repair was given up: {failure}");
+                    }
                     break;
                 }
                 Err(stopped) => return Err(stopped),

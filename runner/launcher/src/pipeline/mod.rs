@@ -1,6 +1,7 @@
 //! One run, from a task to a published bundle.
 
 mod attempts;
+mod ending;
 mod plan;
 mod task;
 mod verdict;
@@ -8,13 +9,13 @@ mod workspace;
 
 use std::{path::Path, sync::Arc};
 
-use attempts::{Attempt, Attempts, Worker};
-use patchlock_evidence::{Draft, RunResult, Signer, bundle};
+use attempts::{Attempts, Worker};
+use ending::Ending;
+use patchlock_evidence::{RunResult, Signer, bundle};
 use patchlock_proposal::{Base, ClearedPatch};
-use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome};
+use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure};
 use plan::Plan;
 pub use task::{MAX_PROMPT_BYTES, Task};
-use verdict::Verdict;
 use workspace::Workspace;
 
 use crate::{
@@ -34,9 +35,16 @@ pub struct Request<'a> {
     pub settings: &'a Settings,
     pub out: &'a Path,
     pub signer: &'a Signer,
-    /// The budget of the batch that this run is part of, on top of the run's own. A batch's
-    /// repositories answer to other people, so their configuration has no say over the host.
-    pub batch: Option<&'a Purse>,
+    pub batch: Option<InBatch<'a>>,
+}
+
+/// A batch's repositories answer to other people, so their configuration has no say over the host.
+#[derive(Clone, Copy)]
+pub struct InBatch<'a> {
+    /// The batch's budget, on top of the run's own.
+    pub purse: &'a Purse,
+    /// Holds the other runs' bundles, which this run must not see.
+    pub folder: &'a Path,
 }
 
 /// Publishes a bundle, whether or not the task succeeded. Publishes nothing if the launcher is
@@ -70,7 +78,7 @@ pub fn run(
 
     let watch = owner.watch(plan.settings.time_limit());
     let own_purse = Purse::new(plan.settings.budget());
-    let purse = request.batch.unwrap_or(&own_purse);
+    let purse = request.batch.map_or(&own_purse, |batch| batch.purse);
     let mut account = Account::new(purse, plan.settings.budget(), plan.settings.request_cap());
 
     let scanner = ScannerChild::start(plan.key, &plan.catalogue, &watch)?;
@@ -81,8 +89,9 @@ pub fn run(
             Worker::Agent(AgentChild::start(job, plan.key, &recorder, &watch).map_err(redacted)?)
         }
     };
+    let hidden = request.batch.map_or(out, |batch| batch.folder);
     let workspace =
-        Workspace::create(base, Some(out), &plan, &recorder, &watch).map_err(redacted)?;
+        Workspace::create(base, Some(hidden), &plan, &recorder, &watch).map_err(redacted)?;
     let tier = workspace.tier.clone();
     let (plan, recorder) = (&plan, &*recorder);
     let attempts = Attempts {
@@ -94,19 +103,15 @@ pub fn run(
         recorder,
         watch: &watch,
     };
-    let ending = match attempts.run() {
+    let last = match attempts.run() {
         Ok(attempt) => Ok(attempt),
         Err(Abort::Failed(failure)) => Err(failure),
         Err(stopped) => return Err(stopped),
     };
 
-    let draft = Draft {
-        cost: account.cost(),
-        requests: account.requests(),
-        sandbox: Some(tier),
-        base: base.commit(),
-        ..draft(&ending, plan, recorder)
-    };
+    let (cost, requests) = (account.cost(), account.requests());
+    let ending = Ending { last, base: base.commit(), tier, cost, requests };
+    let draft = ending.draft(plan, recorder);
     owner.proceed()?;
     let staged = bundle::stage(out, draft, request.signer).map_err(Failure::internal)?;
     owner.proceed()?;
@@ -134,56 +139,12 @@ pub fn retest(
     observer: Observer,
 ) -> Result<Vec<CheckResult>, Abort> {
     let no_secrets = Secrets::default();
-    let plan = Plan::new(
-        base,
-        &Settings { mcp: Default::default(), ..settings.clone() },
-        Settings::default(),
-        &no_secrets,
-    )?;
+    // No agent runs, and this job has none of the servers' credentials.
+    let settings = Settings { mcp: Default::default(), ..settings.clone() };
+    let plan = Plan::new(base, &settings, Settings::default(), &no_secrets)?;
     let recorder = Arc::new(Recorder::new(plan.catalogue.scanner(None)?, observer));
     let watch = owner.watch(plan.settings.time_limit());
     let mut workspace = Workspace::create(base, None, &plan, &recorder, &watch)?;
     workspace.set_up()?;
     workspace.check(patch, CheckedTree::Patch)
-}
-
-/// What the bundle says of how the run ended.
-fn draft<'a>(
-    ending: &'a Result<Attempt, Failure>,
-    plan: &'a Plan<'_>,
-    recorder: &Recorder,
-) -> Draft<'a> {
-    let verdict = ending.as_ref().map(|attempt| &attempt.verdict);
-    let outcome = verdict.map_or_else(|failure| failure.outcome, Verdict::outcome);
-    let proposal =
-        if let Ok(Verdict::Proposed(proposal)) = verdict { Some(proposal) } else { None };
-    let withheld =
-        if let Ok(Verdict::Withheld(withheld)) = verdict { Some(withheld) } else { None };
-    let message = match ending {
-        // The agent's own words could quote the patch.
-        Ok(_) if outcome == Outcome::Withheld => "The patch was withheld.",
-        Ok(attempt) => &attempt.answer,
-        Err(failure) => &failure.message,
-    };
-    let mut events = recorder.events();
-    if events.iter().any(|(_, event)| matches!(event, Event::Gate { withheld: Some(_), .. })) {
-        // An attempt that was withheld and then repaired is still a withheld patch.
-        events = events.into_iter().map(|(time, event)| (time, event.without_quotes())).collect();
-    }
-    Draft {
-        outcome,
-        message: recorder.scanner.redact_text(message).into_owned(),
-        withheld: withheld.cloned(),
-        cost: Default::default(),
-        requests: 0,
-        sandbox: None,
-        base: String::new(),
-        allow_paths: plan.settings.allow_path.clone(),
-        accepted: plan.settings.accept_secret.clone(),
-        patch: proposal.map(|proposal| &proposal.patch),
-        risks: proposal.map(|proposal| proposal.risks.clone()).unwrap_or_default(),
-        checks: proposal.map(|proposal| proposal.checks.clone()).unwrap_or_default(),
-        events,
-        transcript: plan.recipients.as_ref().map(|to| (recorder.take_transcript(), to)),
-    }
 }
