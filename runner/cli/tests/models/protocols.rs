@@ -75,7 +75,7 @@ fn malformed_arguments_reach_the_agent_and_do_not_poison_the_history() {
 
 #[test]
 fn credentials_are_redacted_from_all_that_is_sent() {
-    let token = ["gh", "p_", "R7kQ2mZx9Lw4Tb8Vn3Hc6Yd1Js5Pf0GaUe2W"].concat();
+    let token = ["gh", "p_", "R7kQ2mZx9Lw4Tb8Vn3", "Hc6Yd1Js5Pf0GaUe2W"].concat();
     for protocol in PROTOCOLS {
         let own_words = Turn::shell(format!("cat config; : {token}"));
         let scene = Scene::new(vec![own_words, Turn::say("Done.")]);
