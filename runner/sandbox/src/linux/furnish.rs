@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::mounts::Mounts;
-
 use super::store::{Layers, Node, Original, PrivateCopy, Store};
 use super::wire::{Setup, Source};
 use super::{files, host, stale_crates};
@@ -138,12 +137,8 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     let plan = environment::plan(&request);
 
     let left_out = |edits: &[Edit]| -> BTreeSet<_> {
-        edits
-            .iter()
-            .map(Edit::path)
-            .chain([Path::new(".git")])
-            .map(|path| checkout.join(path))
-            .collect()
+        let paths = edits.iter().map(Edit::path).chain([Path::new(".git")]);
+        paths.map(|path| checkout.join(path)).collect()
     };
     let removed = left_out(&spec.cleanup);
     // Python checks its byte code against the sources, wherever they lie.
@@ -156,9 +151,7 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     edits.extend(warm.iter().flat_map(|folder| stale_crates::refresh(checkout, folder)));
     // Last, so that the cleanup decides for any file that both name.
     edits.extend(spec.cleanup.iter().cloned());
-    let lenders = warm.iter().filter(|folder| Original::is_large(folder)).cloned().collect();
-    let left_out = left_out(&edits);
-    let original = Original { left_out, lenders };
+    let original = Original::new(left_out(&edits), &warm);
 
     fs::create_dir(scratch.join("view"))?;
     let kept = |name| scratch.join("kept").join(name);
@@ -175,7 +168,6 @@ fn basic(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     ];
 
     let mut setup = common(Tier::Basic, spec, scratch, &areas, scratch.join("shm"))?;
-
     setup.readable = (plan.readable.iter().chain(&spec.readable))
         .filter_map(|path| path.canonicalize().ok())
         .filter(|path| !path.starts_with(checkout))

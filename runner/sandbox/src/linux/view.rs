@@ -146,6 +146,13 @@ fn resolve(mut spec: Spec) -> Result<Spec, Error> {
         if !real.is_dir() && !real.is_file() {
             return Err(refuse("it is neither a file nor a folder".into()));
         }
+        let is_removed = |edit: &Edit| matches!(edit, Edit::Remove(gone) if real.starts_with(spec.checkout.join(gone)));
+        if spec.cleanup.iter().any(is_removed) {
+            return Err(refuse(
+                "what is uncommitted in the checkout never enters the view; name a copy outside it"
+                    .into(),
+            ));
+        }
         spec.readable.extend(std::path::absolute(&path).ok().filter(|named| *named != real));
         spec.readable.push(real);
     }

@@ -90,6 +90,9 @@ fn cleanup_and_git_replace_the_checkouts_own(tier: Tier) {
     assert_eq!(output, "baseownobject\n.git\ndirty\n");
     let changes = view.changes(&mut |_| true).unwrap();
     assert_eq!((changes.removed, changes.written), (vec![], vec![]));
+
+    scene.spec.readable = vec![scene.spec.checkout.join(".env")];
+    assert!(View::create(scene.spec).unwrap_err().to_string().contains("never enters the view"));
 }
 
 fn reset_returns_to_what_was_kept(tier: Tier) {

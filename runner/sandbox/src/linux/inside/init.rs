@@ -78,10 +78,8 @@ impl Init {
         let mut limits = meters::backstops(setup.limits);
         // Landlock's rules take a descriptor each. Commands get the limit back as it was.
         let files = rustix::process::getrlimit(Resource::Nofile);
-        let _ = rustix::process::setrlimit(
-            Resource::Nofile,
-            Rlimit { current: files.maximum, ..files },
-        );
+        let most = Rlimit { current: files.maximum, ..files };
+        let _ = rustix::process::setrlimit(Resource::Nofile, most);
         limits.push((Resource::Nofile, files));
 
         let disk = Arc::new(Meter::disk(setup, scratch));
@@ -224,16 +222,18 @@ impl Init {
             self.disk.check(&self.shared);
             let refusals = self.shared.refusals.take(pid);
             if code != 0 && !refusals.is_empty() {
-                let lines = self.shared.refusals.report(&refusals);
-                if ready(&[(stderr.as_fd(), PollFlags::OUT)], Some(Duration::ZERO))
-                    .is_ok_and(|r| r[0])
-                {
-                    let _ = rustix::io::write(&stderr, lines.as_bytes());
-                }
+                write_if_room(&stderr, &self.shared.refusals.report(&refusals));
             }
             drop(stderr);
             let _ = client.map(|client| client.send(&Reply::Exited(Exit { code }), &[]));
         }
+    }
+}
+
+/// A few lines fit in any pipe that has room at all, so this never waits for a reader.
+fn write_if_room(stream: &OwnedFd, lines: &str) {
+    if ready(&[(stream.as_fd(), PollFlags::OUT)], Some(Duration::ZERO)).is_ok_and(|room| room[0]) {
+        let _ = rustix::io::write(stream, lines.as_bytes());
     }
 }
 

@@ -12,6 +12,7 @@ use crate::linux::wire::News;
 pub const ALLOW_READ: &str = "it is outside the view; --allow-read PATH lets it be read";
 pub const ALLOW_HOST: &str =
     "the only way out is the proxy in $HTTPS_PROXY, which --allow-host HOST opens";
+pub const USE_THE_VIEW: &str = "that is the real checkout; use the same path within the view";
 pub const NOT_OURS: &str = "it belongs to the host, and no setting allows that";
 
 /// A sandbox can be refused without end; this many of each list is enough to act on.

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use rustix::io::Result;
 use rustix::net::sockopt::socket_cookie;
 
-use super::refusals::{ALLOW_HOST, ALLOW_READ, Refusal, Refusals};
+use super::refusals::{ALLOW_HOST, ALLOW_READ, Refusal, Refusals, USE_THE_VIEW};
 use crate::Tier;
 use crate::linux::channel::Channel;
 use crate::linux::wire::{Complaint, Setup, Source};
@@ -65,7 +65,7 @@ impl Shared {
         if path.starts_with(&self.setup.view) {
             "the view is read-only in this mode; use $TMPDIR, or --mode fix"
         } else if self.is_lent(path) {
-            "that is the read-only original; use the same path within the view"
+            USE_THE_VIEW
         } else if self.setup.tier == Tier::Basic && path.starts_with("/tmp") {
             "in the basic tier /tmp is the host's; use $TMPDIR or mktemp"
         } else {
@@ -83,7 +83,9 @@ impl Shared {
         };
         let explain = |complaint: &Complaint| match complaint {
             Complaint::Read(path) if is_kept_out(path) => {
-                Some(Refusal::new(format!("to show {}", path.display()), ALLOW_READ))
+                let advice =
+                    if path.starts_with(&self.setup.checkout) { USE_THE_VIEW } else { ALLOW_READ };
+                Some(Refusal::new(format!("to show {}", path.display()), advice))
             }
             // In the `basic` tier the supervisor has already named the file or the address.
             Complaint::Write if self.setup.tier == Tier::Full => {

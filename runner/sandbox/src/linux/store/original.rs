@@ -13,6 +13,8 @@ use rayon::prelude::*;
 /// A warm folder with more entries or bytes than these is lent, not copied.
 const COPIED_ENTRIES: u64 = 2_000;
 const COPIED_BYTES: u64 = 32 << 20;
+/// A monorepo has hundreds of small ones. Past this many entries in all, the rest are lent too.
+const COPIED_ENTRIES_IN_ALL: u64 = 10_000;
 
 /// What a baseline has at some path.
 #[derive(Debug)]
@@ -49,28 +51,22 @@ impl Stamp {
 }
 
 /// Reads folders of the host. All paths are absolute.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Original {
-    pub left_out: BTreeSet<PathBuf>,
+    left_out: BTreeSet<PathBuf>,
     /// Folders whose entries become links to the originals.
     pub lenders: BTreeSet<PathBuf>,
 }
 
 impl Original {
-    pub fn is_large(folder: &Path) -> bool {
-        let (mut pending, mut entries, mut bytes) = (vec![folder.to_owned()], 0, 0);
-        while let Some(folder) = pending.pop() {
-            let Ok(listing) = folder.read_dir() else { return true };
-            for entry in listing.flatten() {
-                let Ok(found) = entry.metadata() else { continue };
-                (entries, bytes) = (entries + 1, bytes + found.len());
-                if entries > COPIED_ENTRIES || bytes > COPIED_BYTES {
-                    return true;
-                }
-                pending.extend(found.is_dir().then(|| entry.path()));
-            }
-        }
-        false
+    pub fn new(left_out: BTreeSet<PathBuf>, warm: &[PathBuf]) -> Self {
+        let mut room = COPIED_ENTRIES_IN_ALL;
+        let is_lent = |folder: &&PathBuf| {
+            let entries = count_if_small(folder, room.min(COPIED_ENTRIES));
+            room -= entries.unwrap_or(0);
+            entries.is_none()
+        };
+        Self { left_out, lenders: warm.iter().filter(is_lent).cloned().collect() }
     }
 
     pub fn read(&self, folder: &Path) -> io::Result<Node> {
@@ -114,4 +110,19 @@ impl Original {
         let mut later = self.left_out.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
         is_scope || later.next().is_some_and(|left_out| left_out.starts_with(folder))
     }
+}
+
+fn count_if_small(folder: &Path, most_entries: u64) -> Option<u64> {
+    let (mut pending, mut entries, mut bytes) = (vec![folder.to_owned()], 0, 0);
+    while let Some(folder) = pending.pop() {
+        for entry in folder.read_dir().ok()?.flatten() {
+            let found = entry.metadata().ok()?;
+            (entries, bytes) = (entries + 1, bytes + found.len());
+            if entries > most_entries || bytes > COPIED_BYTES {
+                return None;
+            }
+            pending.extend(found.is_dir().then(|| entry.path()));
+        }
+    }
+    Some(entries)
 }
