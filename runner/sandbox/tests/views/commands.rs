@@ -7,7 +7,7 @@ use std::time::Duration;
 use patchlock_sandbox::{Access, Child, Client, Command, Error, Exit, Program, Report, Tier};
 
 use crate::in_both_tiers;
-use crate::scene::{PATIENCE, Scene, attempt, succeed};
+use crate::scene::{PATIENCE, Scene, attempt, inside, is_refused, succeed};
 
 in_both_tiers!(
     input_output_and_exit_codes_pass,
@@ -17,6 +17,7 @@ in_both_tiers!(
     a_command_set_apart_keeps_its_secrets,
     a_listener_serves_the_sandbox,
     hidden_memory_counts_against_the_limit,
+    a_file_past_the_disk_limit_is_refused_by_name,
 );
 
 /// Starts a script, and waits for its first line.
@@ -130,4 +131,12 @@ time.sleep({seconds})'"
     running.stop().unwrap();
     let reports = reports.lock().unwrap();
     assert!(matches!(&reports[..], [Report::LimitExceeded(why)] if why.contains("--max-memory")));
+}
+
+fn a_file_past_the_disk_limit_is_refused_by_name(tier: Tier) {
+    let (mut scene, script) = (Scene::new(tier, ""), "truncate -s 9M sparse");
+    inside(scene.view(), script);
+    scene.spec.limits.disk_bytes = 4 << 20;
+    let running = scene.view().start(Access::default()).unwrap();
+    is_refused(&running.client(), script, "--max-disk");
 }

@@ -17,6 +17,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::cell::Cell;
 use super::meters::{self, Meter};
+use super::refusals::Refusal;
 use super::shared::{Place, Shared};
 use super::{keeper, namespaces, processes, take_over};
 use crate::error::Doing;
@@ -75,7 +76,7 @@ impl Init {
             namespaces::make_read_only(&setup.view).doing("make the view read-only")?;
         }
         drop_capabilities(setup).doing("drop capabilities")?;
-        let mut limits = meters::backstops(setup.limits);
+        let mut limits = meters::backstops(setup.wanted_limits);
         // Landlock's rules take a descriptor each. Commands get the limit back as it was.
         let files = rustix::process::getrlimit(Resource::Nofile);
         let most = Rlimit { current: files.maximum, ..files };
@@ -220,7 +221,11 @@ impl Init {
             };
             let Some(Started { client, stderr }) = self.commands.remove(&pid) else { continue };
             self.disk.check(&self.shared);
-            let refusals = self.shared.refusals.take(pid);
+            let mut refusals = self.shared.refusals.take(pid);
+            if code == 128 + libc::SIGXFSZ {
+                refusals
+                    .push(Refusal::new("a file that large".into(), "--max-disk sets the limit"));
+            }
             if code != 0 && !refusals.is_empty() {
                 write_if_room(&stderr, &self.shared.refusals.report(&refusals));
             }
