@@ -175,6 +175,15 @@ fn a_very_deep_path_is_withheld() {
     let script = |depth| format!("p=$(printf 'd/%.0s' $(seq {depth})); mkdir -p $p; touch ${{p}}f");
     proposes(&repo, &script(500));
     run(&repo, &script(1500)).run().exits(10).says("unsafe-name at d/d/");
+    let beyond_path_max =
+        "n=$(printf '%0200d' 0); for _ in $(seq 30); do mkdir $n; cd $n; done; : > f";
+    for tier in TIERS {
+        run(&repo, beyond_path_max)
+            .args(["--sandbox", tier])
+            .run()
+            .exits(10)
+            .says("unsafe-name at 000");
+    }
 }
 
 #[test]

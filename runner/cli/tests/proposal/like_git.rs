@@ -151,7 +151,7 @@ fn case(seed: u64) {
         ),
     );
 
-    if seed % 3 > 0 {
+    if !seed.is_multiple_of(3) {
         // An ignored file would stay in the view, where the script could pick it.
         let stage = if seed % 3 == 1 { "git add -A" } else { "" };
         sh(

@@ -81,7 +81,8 @@ impl Workbench<'_> {
                 self.conventions.notice_tool_folder(&changes.root, folder)?;
             }
         }
-        let mut suspects = BTreeMap::new();
+        let mut suspects: BTreeMap<_, _> =
+            self.too_deep.drain(..).map(|folder| (folder, (None, true))).collect();
         let removed = changes.removed.iter().map(|path| (paths::as_bytes(path), false));
         for (path, written) in removed.chain(written.map(|path| (path, true))) {
             let Conventions { store, base, .. } = &self.conventions;

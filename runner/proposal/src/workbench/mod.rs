@@ -18,6 +18,8 @@ pub struct Workbench<'base> {
     /// What setup or checks left in the view and no edit can put back. Each stays out of a patch
     /// as long as it fits its fingerprint.
     leftovers: HashMap<BString, Option<fingerprint::Fingerprint>>,
+    /// New folders that [`Self::descends`] found too deep to list. Each withholds the next patch.
+    too_deep: Vec<BString>,
     watch: Option<Watch>,
 }
 
@@ -26,7 +28,7 @@ impl<'base> Workbench<'base> {
         let mut conventions = Conventions::new(base);
         // A base whose rules cannot be read should fail now, before any money is spent.
         conventions.ignores_folder(b"")?;
-        Ok(Self { conventions, leftovers: HashMap::new(), watch: None })
+        Ok(Self { conventions, leftovers: HashMap::new(), too_deep: Vec::new(), watch: None })
     }
 
     /// For a view through which later edits of the checkout show.
@@ -37,12 +39,15 @@ impl<'base> Workbench<'base> {
     /// False only if nothing beneath `folder` can enter a patch.
     pub fn descends(&mut self, folder: &Path) -> bool {
         let folder = paths::as_bytes(folder);
-        let mut is_out = || -> Result<bool, Error> {
-            let Conventions { store, base, .. } = &self.conventions;
-            Ok(store.node(base.tree, folder)?.is_none()
-                && self.conventions.ignores_folder(folder)?)
-        };
-        // Staging meets the same error again, and reports it.
-        folder.len() > MAX_PATH_BYTES || !is_out().unwrap_or(false)
+        let Conventions { store, base, .. } = &self.conventions;
+        // After an error, the folder is listed: staging meets the same error, and reports it.
+        if !matches!(store.node(base.tree, folder), Ok(None)) {
+            return true;
+        }
+        if folder.len() > MAX_PATH_BYTES {
+            self.too_deep.push(folder.into());
+            return false;
+        }
+        !self.conventions.ignores_folder(folder).unwrap_or(false)
     }
 }
