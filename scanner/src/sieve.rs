@@ -5,6 +5,8 @@
 
 use std::{iter, ops::Range};
 
+use multiversion::{multiversion, target::match_target};
+
 const BLOCK: usize = 64;
 
 /// The shortest run that [`runs`] reports.
@@ -84,8 +86,7 @@ pub fn runs(text: &[u8], test: impl Fn(u8) -> bool) -> impl Iterator<Item = Rang
     let (mut at, end) = (0, text.len());
     iter::from_fn(move || {
         while at + LONG <= end {
-            let long =
-                [1, 2, 4, 8].iter().fold(passing.from(at), |bits, shift| bits & bits >> shift);
+            let long = stretches(passing.from(at), [1, 2, 4, 8]);
             if long == 0 {
                 // A run that starts later than this does not fit in the block.
                 at += BLOCK - LONG + 1;
@@ -114,20 +115,26 @@ pub fn positions(text: &[u8], test: impl Fn(u8, u8, u8) -> bool) -> impl Iterato
     })
 }
 
-/// The words that could hold a credential: all long ones but those like `plain_snake_case`, which
-/// have no digit, no change to a capital, and no long run of letters.
+/// The long words that could hold a credential. That leaves out `plain_snake_case` and
+/// `plainCamelCase`: they have no digit, no restless change of case and no long run in one case.
 pub fn words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let letters = Bits::of(text, |_, byte, _| within(byte | 0x20, b'a', b'z'));
-    let mixing = Bits::of(text, |previous, byte, _| {
-        within(byte, b'0', b'9') | (within(previous, b'a', b'z') & within(byte, b'A', b'Z'))
+    let (small, capital) = (|byte| within(byte, b'a', b'z'), |byte| within(byte, b'A', b'Z'));
+    let one_case = Bits::of(text, |_, a, b| (small(a) & small(b)) | (capital(a) & capital(b)));
+    let restless = Bits::of(text, |a, b, c| {
+        within(b, b'0', b'9')
+            | (capital(a) & small(b) & capital(c))
+            | (capital(b) & ((small(a) & capital(c)) | (capital(a) & small(c))))
     });
     runs(text, is_word).filter(move |word| {
         let inside = u64::MAX >> BLOCK.saturating_sub(word.len());
-        let twelve = [1, 2, 4, 4]
-            .iter()
-            .fold(letters.from(word.start) & inside, |bits, shift| bits & bits >> shift);
-        word.len() > BLOCK || twelve | mixing.from(word.start) & inside != 0
+        let long_run = stretches(one_case.from(word.start) & inside, [1, 2, 4, 3]);
+        word.len() > BLOCK || long_run != 0 || restless.from(word.start) & inside != 0
     })
+}
+
+/// The bits at which a row of ones starts that is longer than the sum of `shifts`.
+fn stretches(bits: u64, shifts: [u32; 4]) -> u64 {
+    shifts.iter().fold(bits, |bits, shift| bits & bits >> shift)
 }
 
 /// One bit for each byte of a text, and zeros after them.
@@ -150,41 +157,60 @@ impl Bits {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2+avx512f+avx512bw+avx512vl+avx512dq"))]
+#[multiversion(targets("x86_64+avx2+avx512f+avx512bw", "x86_64+avx2"))]
 fn classify(text: &[u8], blocks: &mut [u64], test: impl Fn(u8, u8, u8) -> bool) {
     for (at, bits) in (0..text.len()).step_by(BLOCK).zip(blocks) {
-        let mut padded;
+        let padded;
         let block = match text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk) {
             Some(whole) => whole,
             None => {
-                padded = [0; BLOCK + 2];
-                let (missing, part) = (
-                    usize::from(at == 0),
-                    &text[at.saturating_sub(1)..text.len().min(at + BLOCK + 1)],
-                );
-                padded[missing..missing + part.len()].copy_from_slice(part);
+                padded = block_at_edge(text, at);
                 &padded
             }
         };
         let mut flags = [0u8; BLOCK];
         for (i, flag) in flags.iter_mut().enumerate() {
-            *flag = test(block[i], block[i + 1], block[i + 2]).into();
+            *flag = u8::from(test(block[i], block[i + 1], block[i + 2])).wrapping_neg();
         }
-        // The product gathers the lowest bit of each of eight bytes into its top byte.
-        let gather = |i: usize| {
-            u64::from_le_bytes(flags.as_chunks().0[i]).wrapping_mul(0x0102_0408_1020_4080) >> 56
+        // One bit of each byte. The compiler does not find the instruction for this by itself.
+        let eight = |i: usize| i64::from_le_bytes(flags.as_chunks().0[i]);
+        *bits = match_target! {
+            "x86_64+avx512bw" => {
+                use std::arch::x86_64::{_mm512_movepi8_mask, _mm512_setr_epi64};
+                let [a, b, c, d, e, f, g, h] = [0, 1, 2, 3, 4, 5, 6, 7].map(eight);
+                _mm512_movepi8_mask(_mm512_setr_epi64(a, b, c, d, e, f, g, h))
+            },
+            "x86_64+avx2" => {
+                use std::arch::x86_64::{_mm256_movemask_epi8, _mm256_setr_epi64x};
+                let half = |i| _mm256_setr_epi64x(eight(i), eight(i + 1), eight(i + 2), eight(i + 3));
+                u64::from(_mm256_movemask_epi8(half(0)) as u32) | (_mm256_movemask_epi8(half(4)) as u64) << 32
+            },
+            _ => {
+                let gather = |i| (eight(i) as u64 & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255);
+                u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|i| (gather(i) >> 56) as u8))
+            },
         };
-        let mut gathered = [0; 8];
-        for (i, byte) in gathered.iter_mut().enumerate() {
-            *byte = gather(i) as u8;
-        }
-        *bits = u64::from_le_bytes(gathered);
     }
+}
+
+#[cold]
+fn block_at_edge(text: &[u8], at: usize) -> [u8; BLOCK + 2] {
+    let mut block = [0; BLOCK + 2];
+    let part = &text[at.saturating_sub(1)..text.len().min(at + BLOCK + 1)];
+    block[usize::from(at == 0)..][..part.len()].copy_from_slice(part);
+    block
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn plain_names_are_not_words() {
+        let text =
+            b"plain_snake_case_name PLAIN_CAPITAL_NAME plainCamelCaseName name_with_a_digit_1";
+        assert!(words(text).map(|word| &text[word]).eq([b"name_with_a_digit_1"]));
+    }
 
     #[test]
     fn the_sieve_agrees_with_a_plain_loop() {

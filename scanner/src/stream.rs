@@ -4,7 +4,7 @@ use std::{
     io::Read,
     num::NonZero,
     sync::{
-        Mutex,
+        LazyLock, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
     thread,
@@ -47,7 +47,9 @@ struct Source<R> {
 }
 
 pub fn threads() -> usize {
-    thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS)
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+    MAX_THREADS.min(*CORES)
 }
 
 impl Scanner {

@@ -34,10 +34,10 @@ impl Scanner {
 
         let mut walk = WalkBuilder::new(first);
         others.iter().for_each(|folder| _ = walk.add(folder));
-        walk.standard_filters(ignored == Ignored::Skip)
-            .hidden(false)
-            .git_global(false)
-            .require_git(false);
+        // Ignore files above a folder count only as far up as the root of its repository.
+        let in_git = folders.iter().all(|folder| is_in_repository(folder));
+        walk.standard_filters(ignored == Ignored::Skip).hidden(false).git_global(false);
+        walk.require_git(in_git).parents(in_git);
         walk.filter_entry(|entry| entry.file_name() != ".git").threads(stream::threads());
         let outcome = Mutex::new(Ok(findings));
         walk.build_parallel().run(|| {
@@ -86,6 +86,10 @@ impl Scanner {
     pub(crate) fn unreadable(&self, name: &str, source: std::io::Error) -> Error {
         Error::Unreadable { path: self.redact_text(name).into(), source }
     }
+}
+
+fn is_in_repository(folder: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|folder| folder.ancestors().any(|up| up.join(".git").exists()))
 }
 
 fn name(path: &Path) -> std::borrow::Cow<'_, str> {

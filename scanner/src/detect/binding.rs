@@ -32,7 +32,7 @@ impl<'t> Binding<'t> {
             if name.is_empty() || is_data || !(skipped || binds(gap)) {
                 break;
             }
-            assigned |= gap.iter().any(|byte| b"=:>(|".contains(byte));
+            assigned |= gap.starts_with(b"(") || gap.iter().any(|byte| b"=:>|".contains(byte));
             let quoted = gap.first().is_some_and(|&byte| sieve::is_quote(byte) || byte == b'\\');
             match Role::of_name(name) {
                 Some(role) => {

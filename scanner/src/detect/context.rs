@@ -146,8 +146,9 @@ fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) 
         _ if fits_vendor || (named_vendor && !short) || is_tagged_token(value) => true,
         Role::Key if owned() && !has_words(value) => true,
         Role::Key | Role::BareKey if !plain_key() => return None,
+        Role::Key | Role::BareKey if !binding.assigned && is_commit(value) => return None,
         Role::Key | Role::BareKey if !binding.assigned => {
-            !is_commit(value) && (binding.role == Role::Key || nearby.credential)
+            binding.role == Role::Key || nearby.credential
         }
         Role::BareKey => {
             !(is_digest(value) && binding.quoted) || nearby.credential || !nearby.vendors.is_empty()

@@ -103,6 +103,7 @@ fn ordinary_text_passes() {
         format!("google.golang.org/api v0.0.0-20240520151616-{}", &commit[..12]),
         format!("uses: actions/create-github-app-token@{commit} # v3"),
         format!("Fix the token refresh in {commit}"),
+        format!("- fix: serialize keys ([`{commit}`](https://git.acme.dev))"),
         format!("\"id\": \"{}\"", values()[4]),
         format!("public_key = \"{}\"\nnextPageToken: {digest}", noise(32)),
         format!("<img alt=\"key\" src=\"data:image/png;base64,{}\">", noise(300_000)),

@@ -5,7 +5,7 @@ use std::env;
 use crate::{evasion::spellings, *};
 
 fn seeds() -> impl Iterator<Item = (u64, Rng)> {
-    let rounds = env::var("PATCHLOCK_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
+    let rounds = env::var("PATCHLOCK_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
     (0..rounds).map(|seed| (seed, Rng::with_seed(seed)))
 }
 

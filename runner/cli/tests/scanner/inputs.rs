@@ -22,8 +22,10 @@ fn a_folder_is_scanned_with_its_hidden_files_and_without_its_ignored_ones() {
 }
 
 #[test]
-fn it_needs_no_repository() {
-    let repo = Repo::with(&[]);
+fn it_needs_no_repository_and_heeds_no_ignore_file_outside_one() {
+    let repo = Repo::with(&[("notes", &token(1))]);
+    fs::write(repo.beside(".gitignore"), "*\n").unwrap();
+    scan(&repo, &["."]).run().exits(10);
     fs::write(repo.home().join("notes"), token(1)).unwrap();
     assert_eq!(places(&scan(&repo, &["."]).current_dir(repo.home()).run().exits(10)), ["notes:1"]);
 }
