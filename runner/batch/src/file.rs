@@ -34,7 +34,7 @@ pub struct BatchFile {
     /// The most that the whole batch may spend, over all its resumptions
     pub(crate) budget_usd: Option<Typed<Micros>>,
     /// How many pairs run at once [default: 4]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) jobs: Option<Typed<NonZeroUsize>>,
     /// Settings for every task
     #[schemars(with = "Option<Settings>")]
     pub(crate) defaults: Option<Mapping<Settings>>,

@@ -98,7 +98,11 @@ impl Plan {
         pairs.retain(|pair| shard.holds(&pair.task.id.to_string(), pair.source.label()));
         let held_back = pairs.len().saturating_sub(selection.limit.unwrap_or(usize::MAX));
         pairs.truncate(pairs.len() - held_back);
-        let jobs = selection.jobs.or(file.jobs.map(Into::into)).unwrap_or(4).clamp(1, MAX_JOBS);
+        let jobs = selection
+            .jobs
+            .or(file.jobs.map(|jobs| jobs.value.get()))
+            .unwrap_or(4)
+            .clamp(1, MAX_JOBS);
         Ok(Self {
             digest: hex::encode(Sha256::digest(text)),
             budget,
@@ -216,10 +220,11 @@ fn sources(repos: Repos, folder: &Path, forge: &Forge) -> Result<Vec<Source>, St
                 Source::parse(line, file.parent().unwrap_or(folder))
                     .map_err(|cause| format!("{cause} (line {number} of {})", file.display()))
             };
-            lines
-                .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-                .map(parse)
-                .collect()
+            let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+            match lines.map(parse).collect::<Result<Vec<_>, _>>()? {
+                none if none.is_empty() => Err(format!("{} lists no repository", file.display())),
+                sources => Ok(sources),
+            }
         }
         Repos::Organisation { name, topic, language } => {
             let urls = forge.repositories(&name, topic.as_deref(), language.as_deref())?;

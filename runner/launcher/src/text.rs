@@ -7,7 +7,9 @@ use patchlock_protocol::Failure;
 /// `bytes` as an editor shows them: a byte order mark decides the encoding, and lines end in LF.
 pub fn decode(bytes: &[u8], name: &str) -> Result<String, Failure> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
+        (text, _, false) if !text.contains('\0') => {
+            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+        }
         _ => Err(Failure::usage(format!("{name} is not UTF-8 text; save it as UTF-8"))),
     }
 }

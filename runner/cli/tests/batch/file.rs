@@ -21,6 +21,7 @@ fn a_mistake_anywhere_is_named_with_its_place_before_anything_runs() {
         ("{id: t, repos: a, command: x, prompt: y}", "exactly one of `prompt`", 10),
         ("{id: t, repos: [], command: x}", "`repos` is missing or empty", 10),
         ("{id: t, repos: [file: none.txt], command: x}", "cannot read none.txt", 10),
+        ("{id: t, repos: [file: /dev/null], command: x}", "lists no repository", 10),
         ("{id: t, repos: a, prompt: x, model: unheard-of}", "--price", 10),
         ("{id: t, repos: a, prompt: '{{b}}', vars: {a: 1}}", "`b` has no value", 10),
         ("{id: t, repos: a, command: 'echo {{a}}', vars: {a: 1}}", "write \"$a\"", 10),
@@ -46,6 +47,7 @@ fn the_file_and_its_list_read_the_same_however_they_were_saved() {
     let expected = plan(clean, "a\nb\n");
     assert!(expected.contains("2 pairs, 2 at a time"), "{expected}");
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    assert_eq!(plan(&clean.replace('2', "'2'"), "a\rb\r"), expected);
     assert_eq!(plan(&windows(clean), &windows("# Ours\n\n a \nb\n./a")), expected);
     assert_eq!(
         plan(&clean.replace("jobs", "Jobs").replace("command", "COMMAND"), "a\nb"),

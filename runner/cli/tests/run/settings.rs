@@ -44,7 +44,8 @@ fn a_mistake_in_the_configuration_is_named_with_its_line_and_column() {
         ("provider: opnai", "`opnai` is not one of meta, openai", 11),
         ("budget-usd: 1,5", "expected US dollars", 13),
         ("timeout: 30", "such as 90s", 10),
-        ("max-requests: many", "", 15),
+        ("max-requests: many", "invalid digit", 15),
+        ("model:\u{a0}x: y", "no-break space", 1),
         ("mode: ask", "duplicate", 1),
     ] {
         let finished = script(&configured(format!("mode: fix\n{line}\n")), "true").run().exits(2);

@@ -77,7 +77,7 @@ pub struct Settings {
     pub price: Option<Typed<Price>>,
     /// The size of the context window, for a model that is not known
     #[arg(long, value_name = "N", help_heading = MODEL)]
-    pub context_tokens: Option<u64>,
+    pub context_tokens: Option<Typed<u64>>,
     /// Accept a model whose provider trains on its traffic
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_name = "BOOL", hide_possible_values = true, help_heading = MODEL)]
@@ -88,10 +88,10 @@ pub struct Settings {
     pub budget_usd: Option<Typed<Micros>>,
     /// The most model requests, retries included [default: 100]
     #[arg(long, value_name = "N", help_heading = LIMITS)]
-    pub max_requests: Option<u32>,
+    pub max_requests: Option<Typed<u32>>,
     /// How often the agent may answer a failed check or a refusal by the gate [default: 2]
     #[arg(long, value_name = "N", help_heading = LIMITS)]
-    pub max_repairs: Option<u32>,
+    pub max_repairs: Option<Typed<u32>>,
     /// The time for the whole run [default: 30m]
     #[arg(long, value_name = "DURATION", help_heading = LIMITS)]
     pub timeout: Option<Typed<Span>>,
@@ -100,7 +100,7 @@ pub struct Settings {
     pub check_timeout: Option<Typed<Span>>,
     /// The most processes and threads in the sandbox
     #[arg(long, value_name = "N", help_heading = LIMITS)]
-    pub max_processes: Option<u32>,
+    pub max_processes: Option<Typed<u32>>,
     /// The most memory in the sandbox, such as 8GiB
     #[arg(long, value_name = "SIZE", help_heading = LIMITS)]
     pub max_memory: Option<Typed<ByteSize>>,
@@ -289,22 +289,22 @@ impl Settings {
             model: self.model.clone(),
             base_url: self.base_url.clone(),
             wire: self.protocol,
-            price: self.price.as_ref().map(|price| price.value),
-            context_tokens: self.context_tokens,
+            price: value(&self.price),
+            context_tokens: value(&self.context_tokens),
             allow_training: self.allow_training.unwrap_or(false),
         }
     }
 
     pub fn budget(&self) -> Micros {
-        self.budget_usd.as_ref().map_or(Micros(2_000_000), |usd| usd.value)
+        value(&self.budget_usd).unwrap_or(Micros(2_000_000))
     }
 
     pub(crate) fn request_cap(&self) -> u32 {
-        self.max_requests.unwrap_or(100)
+        value(&self.max_requests).unwrap_or(100)
     }
 
     pub(crate) fn repair_cap(&self) -> u32 {
-        self.max_repairs.unwrap_or(2)
+        value(&self.max_repairs).unwrap_or(2)
     }
 
     pub(crate) fn time_limit(&self) -> Duration {
@@ -321,9 +321,13 @@ impl Settings {
         let usual = Limits::default();
         let bytes = |size: &Typed<ByteSize>| size.value.as_u64();
         Limits {
-            processes: self.max_processes.unwrap_or(usual.processes),
+            processes: value(&self.max_processes).unwrap_or(usual.processes),
             memory_bytes: self.max_memory.as_ref().map_or(usual.memory_bytes, bytes),
             disk_bytes: self.max_disk.as_ref().map_or(usual.disk_bytes, bytes),
         }
     }
+}
+
+fn value<T: Copy>(setting: &Option<Typed<T>>) -> Option<T> {
+    setting.as_ref().map(|typed| typed.value)
 }

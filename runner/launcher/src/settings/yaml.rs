@@ -16,7 +16,16 @@ pub fn parse<T: DeserializeOwned + Default>(text: &str, name: &str) -> Result<T,
         Err(error) => {
             let words = serde_saphyr::UserMessageFormatter;
             let cause = error.without_snippet().render_with_formatter(&words);
-            Err(Failure::usage(format!("{name}: {cause}")))
+            let line = error
+                .location()
+                .and_then(|at| (1..).zip(text.lines()).find(|(n, _)| *n == at.line()));
+            let advice = match line {
+                Some((_, line)) if line.contains('\u{a0}') => {
+                    "; that line has a no-break space: retype it"
+                }
+                _ => "",
+            };
+            Err(Failure::usage(format!("{name}: {cause}{advice}")))
         }
     }
 }
