@@ -2,14 +2,14 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::OnceLock,
 };
 
 use gix::ObjectId;
 
 use crate::{
     Error,
-    checkout::Checkout,
+    checkout::{Habits, index_or_empty},
     gate::links::{Destination, Resolver},
     paths,
     reftable::Reftable,
@@ -22,7 +22,7 @@ pub struct Base {
     root: PathBuf,
     pub(crate) commit: ObjectId,
     pub(crate) tree: ObjectId,
-    checkout: Arc<OnceLock<Checkout>>,
+    habits: OnceLock<Habits>,
 }
 
 impl Base {
@@ -46,7 +46,7 @@ impl Base {
 
     fn new(Found { repo, root, folder }: Found, commit: ObjectId) -> Result<Self, Error> {
         let tree = repo.find_commit(commit)?.tree_id()?.detach();
-        let base = Self { repo: repo.into_sync(), root, commit, tree, checkout: Arc::default() };
+        let base = Self { repo: repo.into_sync(), root, commit, tree, habits: OnceLock::new() };
         // A repository that merely surrounds the folder, such as one of dotfiles, is not meant.
         let inside = folder.strip_prefix(&base.root).expect("the root is an ancestor");
         if base.store().folder(tree, paths::as_bytes(inside))?.is_none() {
@@ -93,9 +93,14 @@ impl Base {
         Store::new(self.repo.to_thread_local())
     }
 
-    /// Read on first use, because a patch from disk is judged without it.
-    pub(crate) fn checkout(&self) -> &Checkout {
-        self.checkout.get_or_init(|| Checkout::read(self))
+    /// Learnt on first use, because a patch from disk is judged without them.
+    pub(crate) fn habits(&self) -> Habits {
+        *self.habits.get_or_init(|| Habits::of(self, &index_or_empty(&self.repo.to_thread_local())))
+    }
+
+    /// Saves [`Self::habits`] from reading the index again.
+    pub(crate) fn learn_habits(&self, index: &gix::index::State) {
+        self.habits.get_or_init(|| Habits::of(self, index));
     }
 
     pub(crate) fn require_checkout(&self) -> Result<(), Error> {

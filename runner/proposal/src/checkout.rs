@@ -16,28 +16,26 @@ use crate::{Base, Error, Mode, conventions::Conventions, store::Leaf};
 const SAMPLES: usize = 24;
 const MAX_SAMPLE_BYTES: u32 = 256 << 10;
 
-pub struct Checkout {
-    /// Only a cache of what is on disk, so a missing or damaged one counts as empty.
-    pub index: State,
+/// How git treats this checkout, beyond what the commit says.
+#[derive(Clone, Copy)]
+pub struct Habits {
     pub autocrlf: AutoCrlf,
     /// False on a file system that has no executable bit.
     pub trusts_modes: bool,
 }
 
-impl Checkout {
-    pub fn read(base: &Base) -> Self {
+impl Habits {
+    pub fn of(base: &Base, index: &State) -> Self {
         let repo = base.repo.to_thread_local();
-        let index = read_index(&repo, &repo.index_path())
-            .unwrap_or_else(|_| State::new(repo.object_hash()));
         let config = repo.config_snapshot();
         let configured = config.boolean("core.autocrlf") == Some(true)
             || config.string("core.autocrlf").is_some_and(|value| value == "input");
-        let autocrlf = match (shows_crlf(base, &index), configured) {
+        let autocrlf = match (shows_crlf(base, index), configured) {
             (true, _) => AutoCrlf::Enabled,
             (false, true) => AutoCrlf::Input,
             (false, false) => AutoCrlf::Disabled,
         };
-        Self { index, autocrlf, trusts_modes: config.boolean("core.fileMode") != Some(false) }
+        Self { autocrlf, trusts_modes: config.boolean("core.fileMode") != Some(false) }
     }
 }
 
@@ -58,6 +56,11 @@ fn shows_crlf(base: &Base, index: &State) -> bool {
     (index.entries().iter().step_by(index.entries().len() / SAMPLES + 1))
         .filter(|entry| entry.stat.size <= MAX_SAMPLE_BYTES)
         .any(|entry| was_converted(entry).unwrap_or(false))
+}
+
+/// For use as a cache of what is on disk: a missing or damaged index counts as empty.
+pub fn index_or_empty(repo: &gix::Repository) -> State {
+    read_index(repo, &repo.index_path()).unwrap_or_else(|_| State::new(repo.object_hash()))
 }
 
 /// Like git, this does not verify the index's checksum.

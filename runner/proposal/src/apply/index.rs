@@ -1,7 +1,5 @@
 //! The index after a patch is applied.
 
-use std::collections::HashSet;
-
 use gix::index::{
     State,
     entry::{Flags, Stat},
@@ -23,8 +21,12 @@ pub fn updated(
     mut index: State,
     steps: &[Step],
 ) -> Result<Vec<u8>, Error> {
-    let changed: HashSet<_> = steps.iter().map(|step| &step.change.path[..]).collect();
-    index.remove_entries(|_, path, _| changed.contains(&**path));
+    for step in steps {
+        if let Ok(position) = index.entry_index_by_path(step.change.path.as_ref()) {
+            index.entries_mut()[position].flags |= Flags::REMOVE;
+        }
+    }
+    index.remove_entries(|_, _, entry| entry.flags.contains(Flags::REMOVE));
     smudge_racy(conventions, &mut index);
     for Step { change, new, .. } in steps {
         index.tree_mut().into_iter().for_each(|root| forget_tree_ids(root, &change.path));

@@ -98,6 +98,7 @@ impl Base {
         )
         .map_err(|_| Error::Locked(index_path.clone()))?;
         let index = read_index(&conventions.store.repo, &index_path)?;
+        self.learn_habits(&index);
 
         let targets = merge::onto_head(&mut conventions, patch)?;
         let steps = plan::steps(&mut conventions, &index, &targets)?;

@@ -162,7 +162,7 @@ pub fn holds(
         (OnDisk::Nothing | OnDisk::Folder, None) => Ok(true),
         (OnDisk::Content(content), Some(leaf)) => {
             let same_mode = content.mode == leaf.mode
-                || content.mode.is_like(leaf.mode) && !base.checkout().trusts_modes;
+                || content.mode.is_like(leaf.mode) && !base.habits().trusts_modes;
             Ok(same_mode
                 && matches!(conventions.compare(path, content, Some(leaf))?, Comparison::Same))
         }

@@ -142,7 +142,7 @@ impl Conventions<'_> {
 
     fn take_pipeline(&mut self) -> Pipeline {
         self.pipeline.take().unwrap_or_else(|| {
-            let auto_crlf = self.autocrlf.unwrap_or_else(|| self.base.checkout().autocrlf);
+            let auto_crlf = self.autocrlf.unwrap_or_else(|| self.base.habits().autocrlf);
             let options = Options {
                 eol_config: eol::Configuration { auto_crlf, eol: Some(eol::Mode::Lf) },
                 crlf_roundtrip_check: CrlfRoundTripCheck::Skip,

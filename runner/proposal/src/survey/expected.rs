@@ -24,6 +24,8 @@ use crate::{
 pub struct Expected<'a> {
     /// Borrowed if the user's index lists exactly the commit, as it usually does.
     pub index: Cow<'a, State>,
+    /// The user's index as it is.
+    pub users: &'a State,
     /// The files that git passes through a program, by their position.
     pub filtered: HashMap<usize, Filter>,
     /// `.git/info/attributes` names a filter, so any file that git calls clean may differ from the commit.
@@ -33,8 +35,7 @@ pub struct Expected<'a> {
 }
 
 impl<'a> Expected<'a> {
-    pub fn of(base: &'a Base, store: &Store) -> Result<Self, Error> {
-        let users = &base.checkout().index;
+    pub fn of(base: &Base, store: &Store, users: &'a State) -> Result<Self, Error> {
         let is_ordinary = users.entries().iter().all(|entry| entry.flags.is_empty());
         let mut staged = Vec::new();
         let index = if is_ordinary && lists(users, users.tree(), base.tree) && !is_split(store) {
@@ -51,7 +52,13 @@ impl<'a> Expected<'a> {
         };
         let local_attributes = fs::read(store.repo.common_dir().join("info/attributes"));
         let has_local_filter = local_attributes.is_ok_and(|rules| rules.contains_str("filter="));
-        Ok(Self { filtered: filtered(base, store, &index)?, has_local_filter, index, staged })
+        Ok(Self {
+            filtered: filtered(base, store, &index)?,
+            has_local_filter,
+            index,
+            users,
+            staged,
+        })
     }
 
     /// `None` if a copy of the user's will do. `amended` entries lose their size and get flags.

@@ -32,7 +32,7 @@ pub fn files(base: &Base, repo: &gix::Repository) -> Result<Vec<(PathBuf, Vec<u8
 }
 
 fn config(base: &Base) -> String {
-    let autocrlf = match base.checkout().autocrlf {
+    let autocrlf = match base.habits().autocrlf {
         AutoCrlf::Enabled => "true",
         AutoCrlf::Input => "input",
         AutoCrlf::Disabled => "false",

@@ -13,7 +13,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Base, Edit, Error, FileChange, paths};
+use crate::{Base, Edit, Error, FileChange, checkout::index_or_empty, paths};
 use expected::Expected;
 
 /// How to make a view of the checkout that shows the base commit.
@@ -38,7 +38,9 @@ impl Base {
         self.require_checkout()?;
         let since = SystemTime::now();
         let store = self.store();
-        let expected = Expected::of(self, &store)?;
+        let users_index = index_or_empty(&store.repo);
+        self.learn_habits(&users_index);
+        let expected = Expected::of(self, &store, &users_index)?;
         let mut found = walk::walk(self, &expected)?;
         // Removals come first: one may clear the way for a file that is put back.
         found.cleanup.sort_by_key(|edit| !matches!(edit, Edit::Remove(_)));

@@ -208,7 +208,7 @@ impl<'a> Walker<'a> {
 
     fn restore_missing(&mut self, position: usize) -> Result<(), Error> {
         let (path, leaf, _) = self.entry(position);
-        let users = &self.conventions.base.checkout().index;
+        let users = self.expected.users;
         let is_sparse = (users.entry_by_path(path.into()))
             .map_or(users.is_sparse(), |entry| entry.flags.contains(Flags::SKIP_WORKTREE));
         if !is_sparse {

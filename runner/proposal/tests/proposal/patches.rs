@@ -192,7 +192,7 @@ fn lines_are_numbered_as_in_their_files() {
     assert_eq!(files[0].removed().map(|line| line.old).collect::<Vec<_>>(), [Some(2)]);
 }
 
-/// Two random sequences of two lines are the worst case for a diff: searching this one takes minutes.
+/// Two random sequences of two lines are the worst case for a diff.
 #[test]
 fn a_huge_hostile_difference_is_written_without_a_search() {
     let mut rng = Rng::with_seed(2);
