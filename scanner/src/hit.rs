@@ -59,6 +59,14 @@ impl<'s> Hit<'s> {
         Self { digest: None, ..self }
     }
 
+    /// A public id excuses the same text, but not a longer secret that holds it.
+    fn outranks(&self, other: &Self) -> bool {
+        let holds = |outer: &Self, inner: &Self| {
+            outer.level > inner.level && outer.span.len() > inner.span.len() + 4
+        };
+        holds(self, other) || (self.evidence > other.evidence && !holds(other, self))
+    }
+
     /// Names a strong value wherever it is. A guessable one is named by its rule and file alone.
     pub fn fingerprint(&self, path: &str) -> String {
         let hasher = Sha256::new_with_prefix("patchlock fingerprint\0");
@@ -82,7 +90,7 @@ pub fn resolve(mut hits: Vec<Hit<'_>>) -> Vec<Hit<'_>> {
                 if hit.level == Level::Block {
                     cover.end = cover.end.max(hit.span.end);
                 }
-                if hit.evidence > last.evidence {
+                if hit.outranks(last) {
                     if last.level != hit.level {
                         *cover = hit.span.clone();
                     }

@@ -143,8 +143,9 @@ struct Bits(Vec<u64>);
 impl Bits {
     /// `test` takes a byte between its neighbours. Beyond the ends of `text` lie zeros.
     fn of(text: &[u8], test: impl Fn(u8, u8, u8) -> bool) -> Self {
-        let mut blocks = vec![0; text.len() / BLOCK + 2];
+        let mut blocks = Vec::with_capacity(text.len() / BLOCK + 3);
         classify(text, &mut blocks, test);
+        blocks.extend([0, 0]);
         blocks[text.len() / BLOCK] &= !(u64::MAX << (text.len() % BLOCK));
         Self(blocks)
     }
@@ -158,8 +159,8 @@ impl Bits {
 }
 
 #[multiversion(targets("x86_64+avx2+avx512f+avx512bw", "x86_64+avx2"))]
-fn classify(text: &[u8], blocks: &mut [u64], test: impl Fn(u8, u8, u8) -> bool) {
-    for (at, bits) in (0..text.len()).step_by(BLOCK).zip(blocks) {
+fn classify(text: &[u8], blocks: &mut Vec<u64>, test: impl Fn(u8, u8, u8) -> bool) {
+    for at in (0..text.len()).step_by(BLOCK) {
         let padded;
         let block = match text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk) {
             Some(whole) => whole,
@@ -174,7 +175,7 @@ fn classify(text: &[u8], blocks: &mut [u64], test: impl Fn(u8, u8, u8) -> bool) 
         }
         // One bit of each byte. The compiler does not find the instruction for this by itself.
         let eight = |i: usize| i64::from_le_bytes(flags.as_chunks().0[i]);
-        *bits = match_target! {
+        let bits = match_target! {
             "x86_64+avx512bw" => {
                 use std::arch::x86_64::{_mm512_movepi8_mask, _mm512_setr_epi64};
                 let [a, b, c, d, e, f, g, h] = [0, 1, 2, 3, 4, 5, 6, 7].map(eight);
@@ -190,6 +191,7 @@ fn classify(text: &[u8], blocks: &mut [u64], test: impl Fn(u8, u8, u8) -> bool) 
                 u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|i| (gather(i) >> 56) as u8))
             },
         };
+        blocks.push(bits);
     }
 }
 

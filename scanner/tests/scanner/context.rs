@@ -76,6 +76,13 @@ fn logins_block() {
             "basic-authorization",
             format!("{{\"auths\": {{\"r.acme.dev\": {{\"auth\": \"{encoded}\"}}}}}}"),
         ),
+        (
+            "basic-authorization",
+            format!(
+                "Basic {}",
+                BASE64_STANDARD.encode(format!("AC{}:{password}", random(HEX, 32)))
+            ),
+        ),
         ("netrc-password", format!("machine api.acme.dev\n  login me\n  password {password}\n")),
         ("command-line-password", format!("curl -u me:{password} https://acme.dev")),
         ("command-line-password", format!("mysql -u root -p{password} app")),
