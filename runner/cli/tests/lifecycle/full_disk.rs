@@ -33,7 +33,9 @@ fn a_view_that_does_not_fit_never_gives_part_of_a_patch() {
         let runs = (1..).step_by(2).map(|pages| with_small_disk(&job, pages, &args, "small"));
         let failures = runs.take(100).take_while(|run| run.code != Some(0)).map(|run| {
             assert_eq!(job.repo.patch(), None, "{}", run.printed());
-            assert!(["No space left", " disk"].iter().any(|cause| run.stderr.contains(cause)));
+            // The last is SIGXFSZ, for a file larger than the room that is left.
+            let causes = ["No space left", " disk", "exited with 153"];
+            assert!(causes.iter().any(|cause| run.stderr.contains(cause)), "{}", run.stderr);
             assert_eq!(run.stdout, "");
         });
         assert!((3..100).contains(&failures.count()));
