@@ -12,7 +12,7 @@ use url::Url;
 use super::{
     Fault, Output,
     files::Request,
-    page::page,
+    page::{page, wrapped},
     web::{FilteredClient, explain},
     workspace::Workspace,
 };
@@ -96,7 +96,7 @@ async fn show(
     let redacted = workspace.reporter.scanner.redact(&body);
     let text = String::from_utf8_lossy(&redacted);
     // Long lines are split and not cut: JSON often comes as one.
-    let lines = text.lines().flat_map(super::page::wrapped);
+    let lines = text.lines().flat_map(wrapped);
     let shown = page((1..).zip(lines), offset, None, workspace.limit);
     Ok(match response.status() {
         status if status.is_success() => workspace.output(&shown, true),

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use super::document::Document;
+use super::{document::Document, wire::MAX_FRAME_BYTES};
 use crate::tools::page::page;
 
 const MAX_PLACES_NAMED: usize = 10;
@@ -44,6 +44,9 @@ pub fn replace(
              pick one, or set `all`.",
             places.len()
         ));
+    }
+    if places.len().saturating_mul(new.len()) > MAX_FRAME_BYTES {
+        return Err("Nothing was changed: the file would be over 32 MiB.".to_owned());
     }
     let starts = [0].into_iter().chain(places.iter().map(|place| place + old.len()));
     let kept = starts.zip(places.iter().copied().chain([text.len()]));
@@ -109,6 +112,13 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn replacing_all_works_up_to_the_size_of_a_file() {
+        let document = Document::new("a\n".repeat(1000).into(), Vec::new());
+        assert_eq!(replace(&document, "a", "bc", true).unwrap().0, "bc\n".repeat(1000));
+        assert!(replace(&document, "a", &"b".repeat(40_000), true).unwrap_err().contains("32 MiB"));
+    }
 
     #[test]
     fn each_failure_says_what_to_do() {
