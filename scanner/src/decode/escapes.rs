@@ -5,7 +5,7 @@
 
 use std::{iter, ops::Range};
 
-use super::{Spliced, line_break};
+use super::{Spliced, line_break, runs::is_base64};
 use crate::sieve::{self, is_alphanumeric, is_quote, is_word, within};
 
 /// Enough of what precedes a value to hold its name.
@@ -36,29 +36,56 @@ impl Region {
 }
 
 pub fn regions(text: &[u8]) -> impl Iterator<Item = Region> {
-    let mut edits = edits(text).peekable();
+    let (mut edits, mut last) = (edits(text).peekable(), 0);
     iter::from_fn(move || {
-        let word_start = |at: usize| at - sieve::trailing(&text[..at], is_word);
-        let word_end = |at: usize| at + sieve::leading(&text[at..], is_word);
-        let first = word_start(edits.peek()?.span.start);
+        let first_edit = edits.peek()?.span.start;
+        let first = last + start_of_last_word(&text[last..first_edit]);
         let mut at = first.saturating_sub(LEAD);
         at -= sieve::trailing(sieve::before(text, at, LEAD), is_word);
 
-        let (mut plain, mut last) =
-            (Spliced::default(), first + sieve::leading(&text[first..], is_word));
+        let mut plain = Spliced::default();
+        last = end_of_word(text, first_edit);
         while let Some(edit) = edits.next_if(|edit| edit.span.start <= last + LEAD) {
             plain.push(&text[at..edit.span.start], at..edit.span.start);
             at = edit.span.end;
             plain.push(edit.plain.as_slice(), edit.span);
             if at > last {
-                last = word_end(at);
+                last = end_of_word(text, at);
             }
         }
-        // Base64 may go on in the next lines. Otherwise a closing quote is all that is missing.
-        let end = text.len().min(last + if line_break(&text[last..]) > 0 { 2 * LEAD } else { 2 });
+        // The closing quote tells a literal from an expression.
+        let end = text.len().min(last + 2);
         plain.push(&text[at..end], at..end);
         Some(Region { plain, edited: first..last })
     })
+}
+
+/// Whether `text` ends as a line of wrapped base64 does. The word then goes on in the next line.
+fn may_wrap(text: &[u8]) -> bool {
+    text.last_chunk::<{ sieve::LONG }>().is_some_and(|end| end.iter().all(|&byte| is_base64(byte)))
+}
+
+fn start_of_last_word(mut text: &[u8]) -> usize {
+    loop {
+        let start = text.len() - sieve::trailing(text, is_word);
+        let gap =
+            sieve::trailing(&text[..start], |byte| byte.is_ascii_whitespace() || byte == b'\\');
+        text = &text[..start - gap];
+        if !may_wrap(text) {
+            return start;
+        }
+    }
+}
+
+fn end_of_word(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at += sieve::leading(&text[at..], is_word);
+        let escaped = sieve::before(text, at, sieve::LONG).iter().any(|byte| b"%\\".contains(byte));
+        match line_break(&text[at..]) {
+            gap if gap > 0 && (escaped || may_wrap(&text[..at])) => at += gap,
+            _ => return at,
+        }
+    }
 }
 
 fn edits(text: &[u8]) -> impl Iterator<Item = Edit> {

@@ -37,6 +37,9 @@ impl Compiled {
                 "name it with up to {MAX_ID_BYTES} letters, digits and dashes"
             )));
         }
+        if rule.pattern.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            return Err(invalid("it holds a non-breaking or wide space; type a plain one".into()));
+        }
         let regex =
             RegexBuilder::new(&rule.pattern).unicode(false).multi_line(true).crlf(true).build();
         match regex.map_err(|error| invalid(error.to_string()))? {

@@ -54,6 +54,9 @@ pub fn spellings(secret: &str) -> Vec<Vec<u8>> {
     for (width, separator) in [(76, "\n"), (64, "\r\n  "), (20, "\n# "), (30, "\\n")] {
         texts.push(wrapped(&base64(&sentence), width, separator));
     }
+    let long = wrapped(&base64(hex::encode(hex::encode(secret))), 40, "\n");
+    let (lines, end) = long.split_at(long.len() - 20);
+    texts.push(format!("{lines}%{:02x}{}", end.as_bytes()[0], &end[1..]));
     texts.push(wrapped(&hex::encode(&sentence), 60, "\n"));
     let wide = |order: fn(u16) -> [u8; 2]| {
         Vec::from_iter(format!("\u{feff}{secret}\r\n").encode_utf16().flat_map(order))

@@ -23,9 +23,12 @@ fn a_custom_rule_is_decoded_for_and_redacted_like_any_other() {
 
 #[test]
 fn a_bad_rule_or_fingerprint_is_refused() {
-    for (id, pattern, reason) in
-        [("a", "(", "unclosed group"), ("a", "x*", "empty text"), ("a b", "x", "letters")]
-    {
+    for (id, pattern, reason) in [
+        ("a", "(", "unclosed group"),
+        ("a", "x*", "empty text"),
+        ("a", "x\u{a0}y", "non-breaking"),
+        ("a b", "x", "letters"),
+    ] {
         assert!(with_rule(id, pattern).err().unwrap().to_string().contains(reason), "{reason}");
     }
     let refused = Scanner::new(Options { accepted: vec!["abc".into()], ..Options::default() });
