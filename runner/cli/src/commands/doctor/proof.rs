@@ -93,6 +93,6 @@ fn attempts_in(output: &Output) -> Option<Attempts> {
     }
 }
 
-fn quoted(word: &String) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
+fn quoted(word: impl AsRef<str>) -> String {
+    format!("'{}'", word.as_ref().replace('\'', r"'\''"))
 }
