@@ -23,7 +23,7 @@ pub type Area = (PathBuf, Box<dyn Store>);
 
 #[derive(Debug)]
 pub struct Furnished {
-    /// The repository comes first.
+    /// The repository, the home folder, the temporary folder, then caches.
     pub areas: Vec<Area>,
     pub variables: Vec<(OsString, OsString)>,
     mounts: Option<Mounts>,
@@ -201,6 +201,7 @@ fn common(
         hidden: Vec::new(),
         writable: areas[1..].iter().map(|(at, _)| at).chain([&shared_memory]).cloned().collect(),
         apart: scratch.join("apart"),
+        temp: areas[2].0.clone(),
         shared_memory,
         lenders: Vec::new(),
         own_binary: "/proc/self/exe".into(),

@@ -35,6 +35,8 @@ pub struct Setup {
     pub writable: Vec<PathBuf>,
     /// Where commands that run apart get their home folders.
     pub apart: PathBuf,
+    /// What `$TMPDIR` names.
+    pub temp: PathBuf,
     /// What stands for `/dev/shm`.
     pub shared_memory: PathBuf,
     /// Read-only folders that the `basic` tier links to in place of copying them.
@@ -112,6 +114,9 @@ pub enum Request {
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Complaint {
     Read(PathBuf),
+    /// This and the next are of a file that the host does not have.
+    Missing(PathBuf),
+    Create(PathBuf),
     Write,
     Network,
 }

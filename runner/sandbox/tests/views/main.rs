@@ -4,6 +4,7 @@ mod baselines;
 mod commands;
 mod scene;
 mod supervision;
+mod temporary;
 mod warm;
 
 /// A sandbox's helper is this program run afresh, and the test harness owns `main`.

@@ -43,6 +43,7 @@ struct Started {
 }
 
 pub fn run(setup: Setup, children: OwnedFd) -> Result<(), Error> {
+    reserve_descriptors();
     let talking = "talk to the sandbox's owner";
     let control = take_over(io::stdin()).doing(talking)?;
     let requests = take_over(io::stdout()).doing(talking)?;
@@ -228,11 +229,21 @@ impl Init {
             }
             if code != 0 && !refusals.is_empty() {
                 write_if_room(&stderr, &self.shared.refusals.report(&refusals));
+            } else if let Some(lost) = refusals.into_iter().find(Refusal::is_of_temporary_file) {
+                // A script without `set -e` goes on without its file, and the user has to know.
+                self.shared.refusals.report(&[lost]);
             }
             drop(stderr);
             let _ = client.map(|client| client.send(&Reply::Exited(Exit { code }), &[]));
         }
     }
+}
+
+/// Landlock's rules take hundreds. Once there are threads, the kernel sleeps for an RCU grace
+/// period, some 10 ms, each time that it doubles the table.
+fn reserve_descriptors() {
+    const HIGHEST: i32 = 1023;
+    let _ = rustix::io::fcntl_dupfd_cloexec(io::stdin(), HIGHEST);
 }
 
 /// A few lines fit in any pipe that has room at all, so this never waits for a reader.

@@ -13,6 +13,8 @@ pub const ALLOW_READ: &str = "it is outside the view; --allow-read PATH lets it 
 pub const ALLOW_HOST: &str =
     "the only way out is the proxy in $HTTPS_PROXY, which --allow-host HOST opens";
 pub const USE_THE_VIEW: &str = "that is the real checkout; use the same path within the view";
+pub const USE_TMPDIR: &str = "that folder is the host's, and no setting opens it; \
+    write ${TMPDIR:-/tmp} in its place";
 pub const NOT_OURS: &str = "it belongs to the host, and no setting allows that";
 
 /// A sandbox can be refused without end; this many of each list is enough to act on.
@@ -30,6 +32,10 @@ impl Refusal {
     pub fn new(what: String, advice: &'static str) -> Self {
         let printable = what.chars().map(|c| if c.is_control() { '?' } else { c });
         Self { what: printable.take(LONGEST).collect(), advice }
+    }
+
+    pub fn is_of_temporary_file(&self) -> bool {
+        self.advice == USE_TMPDIR
     }
 }
 

@@ -8,10 +8,17 @@ use std::sync::Mutex;
 use rustix::io::Result;
 use rustix::net::sockopt::socket_cookie;
 
-use super::refusals::{ALLOW_HOST, ALLOW_READ, Refusal, Refusals, USE_THE_VIEW};
+use super::refusals::{ALLOW_HOST, ALLOW_READ, Refusal, Refusals, USE_THE_VIEW, USE_TMPDIR};
 use crate::Tier;
 use crate::linux::channel::Channel;
 use crate::linux::wire::{Complaint, Setup, Source};
+
+/// The folders that programs take for granted, whatever `$TMPDIR` says.
+const USUAL_TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+
+pub fn is_usual_temporary(folder: &Path) -> bool {
+    USUAL_TEMPORARY.iter().any(|usual| folder == Path::new(usual))
+}
 
 pub struct Shared {
     pub setup: Setup,
@@ -57,17 +64,27 @@ impl Shared {
         path.ancestors().find_map(decide).unwrap_or(Place::Outside)
     }
 
+    /// The host's `/dev/shm` holds other programs' memory, so the sandbox has a folder for it.
+    pub fn in_shared_memory(&self, path: &Path) -> Option<PathBuf> {
+        let file = path.file_name().filter(|_| path.parent() == Some("/dev/shm".as_ref()));
+        Some(self.setup.shared_memory.join(file?))
+    }
+
     pub fn is_lent(&self, path: &Path) -> bool {
         self.setup.lenders.iter().any(|lender| path.starts_with(lender))
+    }
+
+    pub fn refusal_to_write(&self, path: &Path) -> Refusal {
+        Refusal::new(format!("to write {}", path.display()), self.advice_on_writing(path))
     }
 
     pub fn advice_on_writing(&self, path: &Path) -> &'static str {
         if path.starts_with(&self.setup.view) {
             "the view is read-only in this mode; use $TMPDIR, or --mode fix"
-        } else if self.is_lent(path) {
+        } else if path.starts_with(&self.setup.checkout) {
             USE_THE_VIEW
-        } else if self.setup.tier == Tier::Basic && path.starts_with("/tmp") {
-            "in the basic tier /tmp is the host's; use $TMPDIR or mktemp"
+        } else if path.ancestors().any(is_usual_temporary) {
+            USE_TMPDIR
         } else {
             "only the view, $HOME and $TMPDIR can be changed"
         }
@@ -83,16 +100,29 @@ impl Shared {
         };
         let explain = |complaint: &Complaint| match complaint {
             Complaint::Read(path) if is_kept_out(path) => {
-                let advice =
-                    if path.starts_with(&self.setup.checkout) { USE_THE_VIEW } else { ALLOW_READ };
+                let advice = match path {
+                    _ if path.starts_with(&self.setup.checkout) => USE_THE_VIEW,
+                    // To open it would show every other program's files.
+                    _ if is_usual_temporary(path) => USE_TMPDIR,
+                    _ => ALLOW_READ,
+                };
                 Some(Refusal::new(format!("to show {}", path.display()), advice))
+            }
+            // In `basic`, what was written to `/dev/shm` can be read only with `shm_open`.
+            Complaint::Missing(path) => {
+                let written = self.in_shared_memory(path).filter(|file| file.exists());
+                written
+                    .filter(|file| file != path)
+                    .map(|_| Refusal::new(format!("to show {}", path.display()), USE_TMPDIR))
+            }
+            Complaint::Create(path) if self.place(path, writable) != Place::Writable => {
+                Some(self.refusal_to_write(path))
             }
             // In the `basic` tier the supervisor has already named the file or the address.
             Complaint::Write if self.setup.tier == Tier::Full => {
                 let likely = if writable.contains(view) { Path::new("/") } else { view };
                 Some(Refusal::new("to write a file".into(), self.advice_on_writing(likely)))
             }
-
             Complaint::Network if self.setup.tier == Tier::Full => {
                 Some(Refusal::new("a direct connection".into(), ALLOW_HOST))
             }

@@ -1,5 +1,6 @@
 //! Calls that open, make and remove files in the `basic` tier. Landlock guards these; the
-//! supervisor only prepares for them, redirects `/dev/shm`, and notes what will be refused.
+//! supervisor only prepares for them, redirects `/dev/shm` and nameless files, and notes what will
+//! be refused.
 
 use std::path::{Path, PathBuf};
 
@@ -8,15 +9,16 @@ use rustix::io::{Errno, Result};
 
 use super::caller::{At, Call, Name, real_path};
 use super::{Supervisor, Verdict};
-use crate::linux::inside::refusals::Refusal;
+use crate::linux::inside::shared::is_usual_temporary;
 
 pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 
 impl Supervisor {
     pub(super) fn open(&self, call: &Call, at: At, flags: i32, mode: u32) -> Result<Verdict> {
         let Ok(name) = call.name(at) else { return Ok(Verdict::Proceed) };
-        if let Some(path) = self.in_shared_memory(&name) {
-            let mode = if flags & libc::O_CREAT == 0 { Mode::empty() } else { call.masked(mode) };
+        if let Some(path) = self.stand_in(&name, flags) {
+            let makes = flags & (libc::O_CREAT | libc::O_TMPFILE) != 0;
+            let mode = if makes { call.masked(mode) } else { Mode::empty() };
             // A named pipe put there must not hold the supervisor up.
             let how = OFlags::from_bits_retain(flags as u32) | OFlags::NONBLOCK | OFlags::NOFOLLOW;
             return rustix::fs::open(path, how | OFlags::CLOEXEC, mode)
@@ -29,7 +31,7 @@ impl Supervisor {
             self.reclaim(&name, true);
         }
         if flags & WRITING != 0 {
-            self.note_if_refused(call, &name.path);
+            self.note_if_refused(call, &name);
         }
         Ok(Verdict::Proceed)
     }
@@ -51,8 +53,8 @@ impl Supervisor {
     pub(super) fn make_folder(&self, call: &Call, at: At) -> Result<Verdict> {
         if let Ok(name) = call.name(at) {
             self.reclaim(&name, true);
-            if name.path.is_absolute() && !name.path.exists() {
-                self.note_if_refused(call, &name.path);
+            if name.open(OFlags::empty()).is_err() {
+                self.note_if_refused(call, &name);
             }
         }
         Ok(Verdict::Proceed)
@@ -60,7 +62,7 @@ impl Supervisor {
 
     pub(super) fn unlink(&self, call: &Call, at: At, flags: i32) -> Result<Verdict> {
         let Ok(name) = call.name(at) else { return Ok(Verdict::Proceed) };
-        if let Some(path) = self.in_shared_memory(&name) {
+        if let Some(path) = self.shared.in_shared_memory(&name.path) {
             return rustix::fs::unlink(path).map(Verdict::done);
         }
         let flags = AtFlags::from_bits_retain(flags as u32);
@@ -74,7 +76,7 @@ impl Supervisor {
     }
 
     pub(super) fn link(&self, call: &Call, from: At, to: At) -> Result<Verdict> {
-        let in_shared_memory = |at| self.in_shared_memory(&call.name(at).ok()?);
+        let in_shared_memory = |at| self.shared.in_shared_memory(&call.name(at).ok()?.path);
         if let Some((from, to)) = in_shared_memory(from).zip(in_shared_memory(to)) {
             return rustix::fs::linkat(CWD, from, CWD, to, AtFlags::empty()).map(Verdict::done);
         }
@@ -98,22 +100,25 @@ impl Supervisor {
         if path.is_ok_and(is_refused) { Err(Errno::ACCESS) } else { Ok(Verdict::Proceed) }
     }
 
-    fn note_if_refused(&self, call: &Call, path: &Path) {
-        let is_routine = path.starts_with("/dev")
+    pub(super) fn note_if_refused(&self, call: &Call, name: &Name) {
+        // An empty path stands for a descriptor, whose file may have no name.
+        let Some(path) = name.absolute().ok().filter(|_| name.path != Path::new("")) else {
+            return;
+        };
+        let is_routine = path.starts_with("/dev") && !path.starts_with("/dev/shm")
             || path.starts_with("/proc")
             || path.iter().any(|part| part == "__pycache__");
-        if path.is_absolute() && !is_routine && !self.may_write(path) {
-            let what = format!("to write {}", path.display());
-            self.shared
-                .refusals
-                .note(call.caller, Refusal::new(what, self.shared.advice_on_writing(path)));
+        if !is_routine && !self.may_write(&path) {
+            self.shared.refusals.note(call.caller, self.shared.refusal_to_write(&path));
         }
     }
 
-    /// The host's `/dev/shm` holds other programs' memory, so the sandbox has a folder for it.
-    fn in_shared_memory(&self, name: &Name) -> Option<PathBuf> {
-        let file =
-            name.path.file_name().filter(|_| name.path.parent() == Some("/dev/shm".as_ref()));
-        Some(self.shared.setup.shared_memory.join(file?))
+    /// What to open in place of `name`. A file without a name, as from `tmpfile`, which always
+    /// asks for `/tmp`, can lie in any folder.
+    fn stand_in(&self, name: &Name, flags: i32) -> Option<PathBuf> {
+        if flags & libc::O_TMPFILE == libc::O_TMPFILE {
+            return is_usual_temporary(&name.path).then(|| self.shared.setup.temp.clone());
+        }
+        self.shared.in_shared_memory(&name.path)
     }
 }

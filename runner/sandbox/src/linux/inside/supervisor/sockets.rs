@@ -142,7 +142,9 @@ impl Supervisor {
         address: &[u8],
     ) -> Result<Verdict> {
         static WORKING_FOLDER: Mutex<()> = Mutex::new(());
-        self.reclaim(&call.name_from(libc::AT_FDCWD, path.into())?, false);
+        let name = call.name_from(libc::AT_FDCWD, path.into())?;
+        self.reclaim(&name, false);
+        self.note_if_refused(call, &name);
         rustix::fs::fchmod(&socket.fd, call.masked(0o777))?;
         let _in_use = WORKING_FOLDER.lock();
         rustix::process::fchdir(call.file(libc::AT_FDCWD)?)?;
