@@ -53,6 +53,7 @@ impl Furnished {
             mounts.put(at, store.source());
             mounts.seal_beneath(at);
         }
+        mounts.put_if_free("/var/tmp".as_ref(), Source::Link(self.setup.temp.clone()));
         Setup { mounts: mounts.parents_first(), ..self.setup.clone() }
     }
 }

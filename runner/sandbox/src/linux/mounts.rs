@@ -38,6 +38,13 @@ impl Mounts {
         self.0.insert(at.into(), source);
     }
 
+    /// Does nothing if there is already something at, above or beneath that place.
+    pub fn put_if_free(&mut self, at: &Path, source: Source) {
+        if !self.0.keys().any(|taken| taken.starts_with(at) || at.starts_with(taken)) {
+            self.put(at, source);
+        }
+    }
+
     /// Where `path` leads on the host. The links on the way are added, so that it leads there
     /// inside too.
     pub fn follow(&mut self, path: &Path) -> Option<PathBuf> {

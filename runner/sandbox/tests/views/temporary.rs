@@ -26,6 +26,17 @@ END";
 }
 
 #[test]
+fn in_full_var_tmp_is_private_unless_the_hosts_is_wanted() {
+    let host = tempfile::NamedTempFile::new_in("/var/tmp").unwrap();
+    std::fs::write(&host, "the host's").unwrap();
+    let (mut scene, path) = (Scene::new(Tier::Full, ""), host.path().display());
+    let script = format!("test ! -e {path}; echo private > {path}; cat {path}");
+    assert_eq!(inside(scene.view(), &script).1, "private\n");
+    scene.spec.readable = vec![host.path().into()];
+    assert_eq!(inside(scene.view(), &format!("cat {path}")).1, "the host's");
+}
+
+#[test]
 fn in_basic_each_way_to_write_the_hosts_tmp_is_refused_with_advice() {
     let host = tempfile::tempdir_in("/tmp").unwrap();
     let scene = Scene::new(Tier::Basic, "touch file");

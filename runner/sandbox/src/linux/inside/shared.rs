@@ -83,7 +83,9 @@ impl Shared {
             "the view is read-only in this mode; use $TMPDIR, or --mode fix"
         } else if path.starts_with(&self.setup.checkout) {
             USE_THE_VIEW
-        } else if path.ancestors().any(is_usual_temporary) {
+        } else if path.ancestors().any(is_usual_temporary)
+            && self.place(path, &[]) == Place::Outside
+        {
             USE_TMPDIR
         } else {
             "only the view, $HOME and $TMPDIR can be changed"
