@@ -212,6 +212,24 @@ fn what_a_local_filter_strips_never_enters_a_patch() {
 }
 
 #[test]
+fn what_a_global_filter_strips_never_enters_a_patch() {
+    let repo = repo(
+        "git config --global filter.strip.clean 'grep -v output'
+        mkdir -p ~/.config/git; echo 'a.* filter=strip' > ~/.config/git/attributes
+        printf 'cell\noutput\n' | tee a.ipynb a.conf; touch -d @1 a.*; sleep 0.02; git add .",
+    );
+    assert_eq!(sh(&repo, "git status -s; git show HEAD:a.conf"), "cell");
+    for tier in TIERS {
+        let with = |script| run(&repo, script).args(["--sandbox", tier]).run();
+        with("echo more >> a.ipynb").exits(0);
+        assert_patch_is_like_git(&repo, "echo more >> a.ipynb");
+        for script in ["echo more >> a.conf", "touch a.conf", "mv a.conf b.conf"] {
+            assert_withheld(&repo, with(script), "checkout-differs at a.conf");
+        }
+    }
+}
+
+#[test]
 fn git_works_in_the_view_and_knows_no_credential() {
     let repo = repo(FILES);
     sh(

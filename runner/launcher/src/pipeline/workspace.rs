@@ -51,7 +51,7 @@ impl<'a> Workspace<'a> {
         recorder: &'a Arc<Recorder>,
         watch: &'a Watch,
     ) -> Result<Self, Abort> {
-        let survey = base.survey().map_err(Failure::from)?;
+        let mut survey = base.survey().map_err(Failure::from)?;
         if !survey.uncommitted.is_empty() {
             recorder.notice(left_out(&survey.uncommitted));
         }
@@ -76,10 +76,9 @@ impl<'a> Workspace<'a> {
         let tier = view.probe().tier.to_string();
         recorder.record(Event::Sandbox { tier: tier.clone(), why: view.probe().why.clone() });
         let mut bench = Workbench::new(base).map_err(Failure::from)?;
-        if view.probe().tier == Tier::Full {
-            // The overlay shows the checkout live, and with it anything that the user edits.
-            bench.watch(survey.watch);
-        }
+        // An overlay shows the checkout live, and with it anything that the user edits.
+        survey.watch.live = view.probe().tier == Tier::Full;
+        bench.watch(survey.watch);
         Ok(Self { view: Some(view), bench, tier, plan, recorder, watch })
     }
 
@@ -143,7 +142,7 @@ impl<'a> Workspace<'a> {
         self.bench.stage(&changes, policy).map_err(Failure::internal)
     }
 
-    /// Runs every check on a clean base plus the part of `patch` that `on` names.
+    /// Runs the checks in order, starting from a clean base plus the part of `patch` that `on` names.
     pub fn check(
         &mut self,
         patch: &ClearedPatch,

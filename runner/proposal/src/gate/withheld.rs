@@ -17,6 +17,7 @@ pub enum Rule {
     Binary,
     CaseCollision,
     CheckoutChanged,
+    CheckoutDiffers,
     EscapingLink,
     Filter,
     GitFolder,
@@ -42,8 +43,8 @@ impl Rule {
         match self {
             Self::Binary => (
                 "binary",
-                "a binary file cannot be scanned or reviewed. Leave it as it was; if it is a \
-                 build's output, delete it or commit an ignore rule",
+                "a binary file cannot be scanned or reviewed. Leave it as and where it was; if it \
+                 is a build's output, delete it or commit an ignore rule",
             ),
             Self::CaseCollision => (
                 "case-collision",
@@ -53,6 +54,11 @@ impl Rule {
                 "checkout-changed",
                 "this file was also edited in the checkout during the run, so the patch could \
                  hold uncommitted work. Run again, and leave the file alone meanwhile",
+            ),
+            Self::CheckoutDiffers => (
+                "checkout-differs",
+                "git calls this file clean, but the checkout has other content than the commit, \
+                 as a global filter or attribute causes. Run on a fresh clone",
             ),
             Self::EscapingLink => (
                 "escaping-link",
@@ -70,7 +76,8 @@ impl Rule {
             ),
             Self::Image => (
                 "image",
-                "what an image shows cannot be scanned. Leave it as it was, or delete it if it is new",
+                "what an image shows cannot be scanned. Leave it as and where it was, or delete it \
+                 if it is new",
             ),
             Self::OutsideRole => {
                 ("outside-role", "this run's role may not write here. Leave the path as it was")

@@ -5,16 +5,13 @@ mod expected;
 mod git_dir;
 mod untracked;
 mod walk;
+mod watch;
 
-use std::{
-    collections::HashSet,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::{path::PathBuf, time::SystemTime};
 
-use crate::{Base, Edit, Error, FileChange, checkout::index_or_empty, paths};
+use crate::{Base, Edit, Error, checkout::index_or_empty, paths};
 use expected::Expected;
+pub use watch::Watch;
 
 /// How to make a view of the checkout that shows the base commit.
 pub struct Survey {
@@ -57,10 +54,7 @@ impl Base {
         let git_index = index.is_none().then(|| repo.index_path());
         git_files.extend(index.map(|bytes| ("index".into(), bytes)));
         Ok(Survey {
-            watch: Watch {
-                since,
-                covered: found.cleanup.iter().map(|edit| edit.path().to_owned()).collect(),
-            },
+            watch: Watch::new(since, &found.cleanup),
             cleanup: found.cleanup,
             warm: found.warm,
             uncommitted: found.uncommitted,
@@ -68,26 +62,5 @@ impl Base {
             git_index,
             git_objects: git_dir::object_folders(repo)?,
         })
-    }
-}
-
-/// Tells whether the user has edited a file of the checkout since the survey.
-#[derive(Clone, Debug)]
-pub struct Watch {
-    since: SystemTime,
-    /// The view does not show the checkout at these paths.
-    covered: HashSet<PathBuf>,
-}
-
-impl Watch {
-    /// Nothing records whether the agent took its copy before or after such an edit, so any counts.
-    pub(crate) fn saw_edit(&self, root: &Path, file: &FileChange) -> bool {
-        let path = file.as_path();
-        let Ok(found) = root.join(path).symlink_metadata() else { return false };
-        let since = self.since.duration_since(UNIX_EPOCH).unwrap_or_default();
-        let changed = (found.ctime(), found.ctime_nsec());
-        changed > (since.as_secs() as i64, since.subsec_nanos().into())
-            && !found.is_dir()
-            && !path.ancestors().any(|path| self.covered.contains(path))
     }
 }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use bstr::{BString, ByteSlice};
-use gix::index::entry::Flags;
+use gix::index::{Entry, entry::Flags};
 use rustix::fs::{AtFlags, FileType, OFlags, RawDir};
 
 use super::Expected;
@@ -164,7 +164,7 @@ impl<'a> Walker<'a> {
                 let same_mode = mode == Mode::Link
                     || stat.is_some_and(|stat| Mode::of_file(stat.st_mode) == mode);
                 match self.expected.filtered.get(&position) {
-                    None if untouched && same_mode && !self.expected.has_local_filter => {
+                    None if untouched && same_mode && !self.may_be_stripped(child.name, entry) => {
                         return true;
                     }
                     Some(Filter::Lfs) if untouched => {
@@ -181,6 +181,14 @@ impl<'a> Walker<'a> {
         };
         self.found.jobs.push(job);
         true
+    }
+
+    /// Whether a filter that the commit does not name may have kept part of a clean file out of it.
+    /// Notebooks' outputs are commonly stripped by a global one, which is never read.
+    fn may_be_stripped(&self, name: &[u8], entry: &Entry) -> bool {
+        self.expected.has_local_filter
+            || name.ends_with(b".ipynb")
+                && self.conventions.store.size(entry.id).ok() != Some(entry.stat.size.into())
     }
 
     fn compare(&mut self, position: usize, untouched: bool) -> Result<(), Error> {

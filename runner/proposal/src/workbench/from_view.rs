@@ -47,14 +47,17 @@ impl Workbench<'_> {
                 }
                 Verdict::Refused(reason) => reasons.push(reason),
                 Verdict::Changed(file, new) => {
-                    let root = self.conventions.base.root();
-                    if self.watch.as_ref().is_some_and(|watch| watch.saw_edit(root, &file)) {
-                        reasons.push(Rule::CheckoutChanged.at(&file.path));
-                    }
                     files.push(*file);
                     leaves.push([suspect.old, new]);
                 }
             }
+        }
+        if let Some(watch) = &self.watch {
+            let changed: Vec<_> = files.iter().zip(&leaves).collect();
+            let doubts = self.conventions.map(&changed, |conventions, &(file, &[old, _])| {
+                Ok(watch.doubt(conventions, file, old)?.map(|rule| rule.at(&file.path)))
+            })?;
+            reasons.extend(doubts.into_iter().flatten());
         }
         let Conventions { store, base, .. } = &self.conventions;
         let tree = match store.edit(base.tree, &files, leaves.iter().map(|[_, new]| *new)) {

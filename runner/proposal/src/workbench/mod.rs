@@ -31,7 +31,7 @@ impl<'base> Workbench<'base> {
         Ok(Self { conventions, leftovers: HashMap::new(), too_deep: Vec::new(), watch: None })
     }
 
-    /// For a view through which later edits of the checkout show.
+    /// For a view that was made from the checkout.
     pub fn watch(&mut self, watch: Watch) {
         self.watch = Some(watch);
     }
