@@ -199,7 +199,7 @@ fn work(
     folder: &Path,
 ) -> Result<Task, String> {
     let text = match (prompt, prompt_file, command) {
-        (None, None, Some(script)) => return Ok(Task::Command(script)),
+        (None, None, Some(script)) => return Task::command(script).map_err(|error| error.message),
         (Some(text), None, None) => text,
         (None, Some(file), None) => {
             text::read_file(&folder.join(file), MAX_PROMPT_BYTES).map_err(|error| error.message)?

@@ -3,6 +3,7 @@
 mod commands;
 mod progress;
 mod sample;
+mod shell;
 
 use std::{io::Write, process::ExitCode};
 

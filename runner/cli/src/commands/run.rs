@@ -12,7 +12,10 @@ use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Printable, Untrusted};
 use serde_json::json;
 
-use crate::progress::{Output, Progress, print_json};
+use crate::{
+    progress::{Output, Progress, print_json},
+    shell,
+};
 
 const MAX_UNTRUSTED_BYTES: usize = 16 << 20;
 
@@ -49,7 +52,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let code = match launch(&args) {
         Ok((result, out)) => {
-            report(args.output, &result, &out)?;
+            report(&args, &result, &out)?;
             result.outcome.exit_code()
         }
         Err(abort) => return aborted(abort, args.output),
@@ -81,7 +84,7 @@ impl Args {
 
     fn task(&self) -> Result<Task, Failure> {
         let text = match (&self.command, &self.prompt, &self.prompt_file) {
-            (Some(script), ..) => return Ok(Task::Command(script.clone())),
+            (Some(script), ..) => return Task::command(script.clone()),
             _ if self.prompt_is_on_stdin() => {
                 if std::io::stdin().is_terminal() {
                     eprintln!("Type the prompt, and end it with Ctrl-D.");
@@ -118,21 +121,23 @@ pub fn new_bundle_folder(repository: &Path) -> PathBuf {
     runs.unwrap_or_else(std::env::temp_dir).join(name)
 }
 
-pub fn report(output: Output, result: &RunResult, out: &Path) -> Result<(), Failure> {
-    if output == Output::Text {
+fn report(args: &Args, result: &RunResult, out: &Path) -> Result<(), Failure> {
+    if args.output == Output::Text {
         // The bundle is published: a closed pipe changes nothing about that.
         super::show::print_summary(&mut anstream::stdout(), result).ok();
-        let out = Printable(out.display());
-        let mut next = format!("\nBundle  {out}\n");
+        let mut next = format!("\nBundle  {}\n", Printable(out.display()));
         if result.has_patch() {
-            next += &format!("Next    patchlock show {out}\n        patchlock apply {out}\n");
+            let word = |path: &Path| Printable(shell::quoted(&path.to_string_lossy()));
+            let (out, here) = (word(out), args.repo == Path::new("."));
+            let repo = if here { String::new() } else { format!(" --repo {}", word(&args.repo)) };
+            next += &format!("Next    patchlock show {out}\n        patchlock apply {out}{repo}\n");
         }
         std::io::stdout().write_all(next.as_bytes()).ok();
         return Ok(());
     }
     let mut fields = serde_json::to_value(result).map_err(Failure::internal)?;
     fields["bundle"] = out.to_string_lossy().into();
-    print_result(output, fields);
+    print_result(args.output, fields);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use patchlock_testkit::{Run, patchlock};
+use patchlock_testkit::{Run, clean_command, patchlock};
 use serde_json::Value;
 
 use crate::{repo, run, script};
@@ -51,6 +51,19 @@ fn a_reader_that_goes_away_does_not_cost_the_bundle() {
     command.stdout(writer.try_clone().unwrap()).stderr(Stdio::from(writer));
     assert_eq!(command.status().unwrap().code(), Some(0));
     assert!(repo.patch().is_some());
+}
+
+#[test]
+fn the_next_steps_work_as_printed() {
+    let repo = repo();
+    let mut command = patchlock!(repo.home());
+    command.args(["run", "--command", "echo two > a.txt", "--out", "it's a $bundle", "--repo"]);
+    let printed = command.arg(repo.path()).current_dir(repo.home()).run().exits(0).stdout;
+    let steps = printed.split_once("Next").unwrap().1;
+    let mut bash = clean_command("bash", repo.home());
+    bash.args(["-ec", &steps.replace("patchlock ", "\"$0\" "), env!("CARGO_BIN_EXE_patchlock")]);
+    bash.current_dir(repo.home()).run().exits(0);
+    assert_eq!(repo.read("a.txt"), "two\n");
 }
 
 #[test]

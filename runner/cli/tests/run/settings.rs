@@ -37,6 +37,14 @@ fn the_configuration_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn an_empty_check_or_command_is_refused_since_it_would_succeed() {
+    let repo = repo();
+    script(&repo, "echo > a.txt").args(["--check", ""]).run().exits(2).says("a check is empty");
+    script(&repo, " ").run().exits(2).says("the command is empty");
+    assert!(!repo.out().exists());
+}
+
+#[test]
 fn a_mistake_in_the_configuration_is_named_with_its_line_and_column() {
     for (line, cause, column) in [
         ("chekc: make", "unknown key `chekc` (did you mean `check`?)", 1),

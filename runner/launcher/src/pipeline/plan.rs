@@ -48,6 +48,10 @@ impl<'a> Plan<'a> {
         config.model = model.or(config.model);
         let settings = given.or(&config);
         settings.validate()?;
+        if settings.check.iter().any(|check| check.trim().is_empty()) {
+            let advice = "a check is empty, and would pass any patch; give it a command";
+            return Err(Failure::usage(advice));
+        }
 
         let mut host = |name: &str| std::env::var(name).ok();
         let servers = settings.mcp.iter().map(|(name, server)| {

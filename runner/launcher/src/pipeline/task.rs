@@ -43,6 +43,13 @@ impl Task {
         Ok(Self::Prompt { text, untrusted })
     }
 
+    pub fn command(script: String) -> Result<Self, Failure> {
+        if script.trim().is_empty() {
+            return Err(Failure::usage("the command is empty; say what should run"));
+        }
+        Ok(Self::Command(script))
+    }
+
     /// Equal for two runs that ask for the same thing. A batch resumes by it, so a change to what
     /// goes in would have every finished pair paid for again.
     pub fn digest(&self, settings: &Settings) -> String {

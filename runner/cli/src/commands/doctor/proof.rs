@@ -13,6 +13,8 @@ use patchlock_sandbox::{
 };
 use serde::Serialize;
 
+use crate::shell::quoted;
+
 #[derive(Serialize)]
 pub struct Proof {
     pub claim: &'static str,
@@ -42,7 +44,7 @@ pub fn prove(tier: Tier) -> Result<Vec<Proof>, Failure> {
     let root = scratch.path().join("b");
     let inside = drill(&root, &program, |command, targets| {
         let words = [program.to_string_lossy().into(), "doctor".into(), "--attempt".into()];
-        let script = Vec::from_iter(words.iter().chain(targets).map(quoted)).join(" ");
+        let script = Vec::from_iter(words.iter().chain(targets).map(|word| quoted(word))).join(" ");
         command.args(["run", "--timeout=2m", "--command", &script, "--sandbox", &tier.to_string()]);
         command.args(["--output=json", "--out=../out", "--allow-read"]).arg(root.join("shown"));
         command.arg("--allow-read").arg(&program);
@@ -91,8 +93,4 @@ fn attempts_in(output: &Output) -> Option<Attempts> {
         Some(message) => message.lines().find_map(|line| serde_json::from_str(line).ok()),
         None => serde_json::from_value(printed).ok(),
     }
-}
-
-fn quoted(word: impl AsRef<str>) -> String {
-    format!("'{}'", word.as_ref().replace('\'', r"'\''"))
 }
