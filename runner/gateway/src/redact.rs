@@ -7,6 +7,8 @@ use patchlock_scanner::Scanner;
 use serde_json::Value;
 
 const SUMMARY_CHARS: usize = 400;
+/// Longer than the makers' public prefixes, such as `sk-ant-api03-`.
+const LEAST_KEY_START: usize = 16;
 
 /// Redacts every string and name in `value`.
 pub fn redact_json(scanner: &Scanner, value: &mut Value) {
@@ -40,13 +42,23 @@ impl Redactor {
     }
 
     pub fn holds_key(&self, text: &str) -> bool {
-        let key = self.key.expose();
-        // A stand-in such as `x`, which the scanner passes over, is no secret.
-        text.contains(key) && self.scanner.redact_text(key) != key
+        text.contains(self.key.expose()) && self.key_is_secret()
     }
 
-    pub fn key_length(&self) -> usize {
-        self.key.expose().len()
+    /// Whether `text` holds so much of the key that only one who knows it could have written it.
+    pub fn holds_start_of_key(&self, text: &str) -> bool {
+        text.contains(self.start_of_key()) && self.key_is_secret()
+    }
+
+    /// The first half, or more of a short key.
+    pub fn start_of_key(&self) -> &str {
+        let key = self.key.expose();
+        &key[..key.floor_char_boundary((key.len() / 2).max(LEAST_KEY_START))]
+    }
+
+    /// A stand-in such as `x`, which the scanner passes over, is no secret.
+    fn key_is_secret(&self) -> bool {
+        self.scanner.redact_text(self.key.expose()) != self.key.expose()
     }
 
     /// A provider's complaint as one short line that is safe to show.

@@ -217,3 +217,18 @@ fn a_key_that_comes_in_several_events_ends_the_run() {
     let scene = Scene::new(&post("messages", &json!({})), Turn::say(key()));
     scene.run(&["--protocol", "messages"]).exits(7).says("spelled out the key");
 }
+
+#[test]
+fn the_run_ends_before_the_end_of_a_key_that_is_spelled_slowly() {
+    let spelling = |field: &str, text: &str| {
+        let event = |letter| json!({ "choices": [{ "delta": { field: letter } }] });
+        let events: String =
+            text.chars().map(|letter| format!("data: {}\n\n", event(letter))).collect();
+        Scene::new(&post("chat", &json!({})), Turn::raw(200, "text/event-stream", &[&events]))
+    };
+    spelling("content", &key()[..15]).run(&["--protocol", "chat"]).exits(8).says("ended early");
+    for field in ["content", "reasoning_content"] {
+        let scene = spelling(field, &key()[..16]);
+        scene.run(&["--protocol", "chat"]).exits(7).says("spelled out the key");
+    }
+}

@@ -13,7 +13,17 @@ use super::State;
 use crate::{Error, exchange::Exchange, fault::Fault, frames::Frame, gateway::LONGEST_WAIT};
 
 /// The fields in which the four protocols stream text.
-const FRAGMENTS: [&str; 6] = ["delta", "text", "content", "thinking", "arguments", "partial_json"];
+const FRAGMENTS: &[&str] = &[
+    "delta",
+    "text",
+    "content",
+    "refusal",
+    "thinking",
+    "reasoning",
+    "reasoning_content",
+    "arguments",
+    "partial_json",
+];
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 pub(super) type Response = http::Response<Body>;
@@ -22,8 +32,9 @@ struct Relay {
     state: Arc<State>,
     /// `None` once it is settled.
     exchange: Option<Exchange>,
-    /// The end of the text so far, to catch a key that comes in several events. Holding back its
-    /// first parts too would let the agent guess it a letter at a time, by the delay.
+    /// The end of the text so far, to catch a key that comes in several events. The run ends
+    /// half way through it: holding back each likely start instead would let the agent guess it a
+    /// letter at a time, by the delay.
     recent: String,
 }
 
@@ -63,12 +74,12 @@ impl Relay {
             name.take_if(|name| redactor.holds_key(name));
             redactor.remove_key(data);
             gather_fragments(data, &mut self.recent);
-            if redactor.holds_key(&self.recent) {
+            if redactor.holds_start_of_key(&self.recent) {
                 self.exchange = None;
                 self.state.note(Some(Error::KeyEchoed));
                 return None;
             }
-            let spent = self.recent.len().saturating_sub(redactor.key_length());
+            let spent = self.recent.len().saturating_sub(redactor.start_of_key().len());
             self.recent.drain(..self.recent.floor_char_boundary(spent));
         }
         frame
