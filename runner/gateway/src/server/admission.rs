@@ -1,15 +1,18 @@
 //! Builds a request of our own from the parts of an agent's that are allowed.
 
 use std::{
-    collections::BTreeMap,
+    borrow::Cow,
     sync::{Arc, Mutex},
 };
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode, request::Parts};
 use patchlock_protocol::{Failure, Wire};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
-use super::policy::{self, Policy};
+use super::{
+    body::Body,
+    policy::{self, Policy},
+};
 use crate::{
     Gateway,
     request::{Piece, Request},
@@ -87,16 +90,12 @@ impl Admission {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<Request, Refusal> {
-        let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(not_json)?;
         let history_field = self.gateway.0.dialect.history_field();
+        let Body { fields, history } = Body::split(body, history_field).map_err(not_json)?;
         let mut request = Request { headers: self.headers(headers), ..Request::default() };
         let (mut model, mut stream) = (route.model, route.stream);
-        let (mut fixed, mut history) = (Vec::new(), "[]");
+        let mut fixed = Vec::new();
         for (name, raw) in fields {
-            if name == history_field {
-                history = raw.get();
-                continue;
-            }
             if let Some(&name) = self.policy.fixed.iter().find(|&&fixed| fixed == name) {
                 fixed.push((name, raw.get()));
                 continue;
@@ -123,7 +122,7 @@ impl Admission {
         request.wanted_output = request.wanted_output.filter(|&cap| cap > 0);
         request.stream = stream.unwrap_or(false);
         self.check_model(model.as_deref().unwrap_or_default())?;
-        self.add_pieces(&mut request, &fixed, history)?;
+        self.add_pieces(&mut request, &fixed, &history)?;
         Ok(request)
     }
 
@@ -139,18 +138,12 @@ impl Admission {
         &self,
         request: &mut Request,
         fixed: &[(&'static str, &str)],
-        history: &str,
+        history: &[Cow<str>],
     ) -> Result<(), String> {
-        // Responses takes a lone string for a single message of the user.
-        let lone =
-            history.starts_with('"').then(|| format!(r#"[{{"role":"user","content":{history}}}]"#));
-        let items: Vec<&RawValue> =
-            serde_json::from_str(lone.as_deref().unwrap_or(history)).map_err(not_json)?;
-
         let mut seen = self.seen.lock().expect("no holder panics");
         let mut earlier = std::mem::take(&mut *seen).into_iter();
         for (name, raw) in
-            fixed.iter().copied().chain(items.iter().map(|item| (policy::ITEM, item.get())))
+            fixed.iter().copied().chain(history.iter().map(|item| (policy::ITEM, &**item)))
         {
             let same = earlier.next().filter(|seen| seen.name == name && *seen.raw == *raw);
             let vetted = same.map_or_else(|| self.vet(name, raw), Ok)?;

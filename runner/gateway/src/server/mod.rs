@@ -2,6 +2,7 @@
 //! good here alone. The agent is hostile, so nothing that it sends is passed on as it came.
 
 mod admission;
+mod body;
 mod policy;
 mod relay;
 
