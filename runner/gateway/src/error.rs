@@ -31,6 +31,8 @@ pub enum Error {
     Rejected(String),
     #[error("the provider is not available ({0}); check --base-url, or try again later")]
     Unavailable(String),
+    #[error("the provider's rate limit was reached ({0}); try again later, or raise that limit")]
+    RateLimited(String),
     #[error(
         "the provider's certificate is not trusted ({0}); \
          add its CA to the host's store, or name it in SSL_CERT_FILE"
@@ -57,6 +59,7 @@ impl From<Error> for Failure {
             | Error::Redirect(_)
             | Error::Untrusted(_)
             | Error::Rejected(_)
+            | Error::RateLimited(_)
             | Error::Unavailable(_) => Outcome::AgentFailed,
             Error::Declined(_) | Error::KeyEchoed => Outcome::Denied,
             Error::Incomplete(_) => Outcome::Incomplete,
@@ -70,7 +73,9 @@ impl Error {
     /// The message without its advice, for a failure that is about to be retried.
     pub(crate) fn cause(&self) -> String {
         match self {
-            Self::Unavailable(detail) | Self::Rejected(detail) => detail.clone(),
+            Self::Unavailable(detail) | Self::RateLimited(detail) | Self::Rejected(detail) => {
+                detail.clone()
+            }
             Self::Incomplete(detail) => format!("incomplete reply: {detail}"),
             other => other.to_string(),
         }

@@ -113,21 +113,21 @@ impl Fault {
     fn classify(status: StatusCode, error: &Value, detail: String) -> Self {
         let text = error.to_string().to_lowercase();
         let mentions = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        let transient = |cause, detail| Self {
+        let transient = |cause, failure: Error| Self {
             retry: Some(Retry { cause, after: retry_delay(error) }),
-            ..Error::Unavailable(detail).into()
+            ..failure.into()
         };
         match status.as_u16() {
             300..400 => Error::Redirect(detail).into(),
             status if status == 402 || mentions(CREDIT_SPENT) => Error::CreditSpent(detail).into(),
             401 | 403 => Error::Authentication(detail).into(),
             400 if mentions(&["api_key_invalid"]) => Error::Authentication(detail).into(),
-            429 => transient(Cause::RateLimit, detail),
+            429 => transient(Cause::RateLimit, Error::RateLimited(detail)),
             status if status == 413 || mentions(CONTEXT_OVERFLOW) => {
                 Error::ContextOverflow(detail).into()
             }
             404 | 405 => Error::NotFound(detail).into(),
-            408 | 409 | 500.. => transient(Cause::Server, detail),
+            408 | 409 | 500.. => transient(Cause::Server, Error::Unavailable(detail)),
             _ => Error::Rejected(detail).into(),
         }
     }

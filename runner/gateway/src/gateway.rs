@@ -81,22 +81,25 @@ impl Gateway {
 
     pub async fn complete(&self, conversation: &Conversation) -> Result<Reply, Error> {
         let request = self.encode(conversation);
-        let mut broken_reply = None;
+        let mut wasted_on = None;
         let mut attempts = 0;
         loop {
-            let Fault { error, retry, .. } = match self.attempt(&request).await {
+            let Fault { error, retry, response } = match self.attempt(&request).await {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
             attempts += 1;
             let Some((retry, wait)) = retry.and_then(|retry| Some((retry, wait(retry, attempts)?)))
             else {
-                // A broken reply is charged in full: it, not the budget, is then the cause.
+                // A failed reply is charged in full: it, not the budget, is then the cause.
                 let out_of_money = matches!(error, Error::Limit(Limit::Budget { .. }));
-                return Err(broken_reply.filter(|_| out_of_money).unwrap_or(error));
+                return Err(wasted_on.filter(|_| out_of_money).unwrap_or(error));
             };
             self.announce_retry(&error, retry.cause, wait);
-            broken_reply = matches!(error, Error::Incomplete(_)).then_some(error);
+            // An HTTP error costs nothing.
+            if response.is_none() {
+                wasted_on = Some(error);
+            }
             tokio::time::sleep(wait).await;
         }
     }

@@ -74,6 +74,48 @@ fn an_error_inside_a_200_is_an_error() {
 }
 
 #[test]
+fn an_error_that_uses_up_the_budget_is_named_as_the_cause() {
+    let scene = Scene::repeating(Turn::stream_error(
+        json!({ "type": "overloaded_error", "message": "busy" }),
+    ));
+    scene.run("messages", &["--budget-usd", "0.015"]).exits(4).says("not available (busy)");
+    assert_eq!(scene.requests(), 1);
+}
+
+#[test]
+fn a_rate_limit_that_outlasts_the_run_is_named() {
+    let scene =
+        Scene::repeating(Turn::http_error(429, json!("slow")).header("retry-after", "3600"));
+    scene.run("chat", &[]).exits(4).says("rate limit was reached (HTTP 429: slow)");
+}
+
+#[test]
+fn a_refusal_is_no_answer() {
+    let chat = json!({ "choices": [{ "message": { "refusal": "No." }, "finish_reason": "stop" }] });
+    let content = json!([{ "type": "refusal", "refusal": "No." }]);
+    let responses = json!({ "output": [{ "type": "message", "content": content }] });
+    for (protocol, reply) in [("chat", chat), ("responses", responses)] {
+        let scene = Scene::repeating(Turn::raw(200, "application/json", &[&reply.to_string()]));
+        scene.run(protocol, &[]).exits(7).says("declined to answer (No.)");
+    }
+}
+
+#[test]
+fn a_closing_mark_alone_does_not_make_a_reply_whole() {
+    let chat = json!({ "choices": [{ "delta": { "content": "It is safe to" } }] });
+    let messages = json!({ "type": "content_block_delta", "delta": { "text": "It is safe to" } });
+    for (protocol, start, mark) in
+        [("chat", chat, "[DONE]"), ("messages", messages, r#"{"type":"message_stop"}"#)]
+    {
+        let events = format!("data: {start}\n\ndata: {mark}\n\n");
+        let cut = Turn::raw(200, "text/event-stream", &[&events]);
+        let scene = Scene::new(vec![cut, Turn::say("Whole.")]);
+        scene.run(protocol, &[]).exits(0).says("ended early");
+        assert_eq!(scene.repo.result()["message"], "Whole.");
+    }
+}
+
+#[test]
 fn the_calls_of_a_cut_stream_are_not_run_and_it_is_charged_in_full() {
     for protocol in PROTOCOLS {
         let cut = Turn::shell("echo > cut.txt").cut();

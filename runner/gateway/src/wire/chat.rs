@@ -65,7 +65,9 @@ impl Dialect for Chat {
         for fragment in list(&delta["tool_calls"]) {
             read_call(fragment, draft);
         }
+        let refusal = text(&draft.loose["refusal"]);
         draft.ending = Some(match text(&choice["finish_reason"]) {
+            _ if !refusal.is_empty() => Ending::Declined(refusal.to_owned()),
             "" => return,
             "length" => Ending::OutputCap,
             reason @ "content_filter" => Ending::Stopped(reason.to_owned()),
@@ -75,7 +77,7 @@ impl Dialect for Chat {
     }
 
     fn read_done(&self, draft: &mut Draft) {
-        draft.ending.get_or_insert(Ending::Finished);
+        draft.close();
     }
 
     fn reply(&self, draft: Draft) -> Reply {
@@ -83,7 +85,7 @@ impl Dialect for Chat {
         let calls: Vec<_> = draft.items.values().map(read).collect();
         // Reasoning goes back under the name that it came with.
         let mut message = draft.loose;
-        let said = [text(&message["content"]), text(&message["refusal"])].concat();
+        let said = text(&message["content"]).to_owned();
         *field(&mut message, "role") = "assistant".into();
         message["content"] = said.as_str().into();
         if !calls.is_empty() {

@@ -86,10 +86,7 @@ impl Dialect for Messages {
                 }
             }
             "message_delta" => conclude(&event["usage"], &event["delta"]["stop_reason"], draft),
-            "message_stop" => {
-                draft.ending.get_or_insert(Ending::Finished);
-                draft.closed = true;
-            }
+            "message_stop" => draft.close(),
             _ if event["content"].is_array() => {
                 draft.items = (0..).zip(list(&event["content"]).iter().cloned()).collect();
                 conclude(&event["usage"], &event["stop_reason"], draft);

@@ -119,6 +119,15 @@ impl Draft {
         }
     }
 
+    /// Takes in a stream's closing mark. Proxies also add one to a stream that broke off, so with
+    /// no reason for the end, only a final count shows that the reply is whole.
+    fn close(&mut self) {
+        if self.usage.is_some() {
+            self.ending.get_or_insert(Ending::Finished);
+        }
+        self.closed = true;
+    }
+
     fn push(&mut self, item: Value) {
         let next = self.items.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
         self.items.insert(next, item);

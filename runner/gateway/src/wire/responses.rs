@@ -108,11 +108,7 @@ impl Dialect for Responses {
                 reply.calls.push(call);
             } else if item["type"] == "message" {
                 let parts = list(&item["content"]).iter();
-                texts.push(
-                    parts
-                        .map(|part| text(part.get("refusal").unwrap_or(&part["text"])))
-                        .collect::<String>(),
-                );
+                texts.push(parts.map(|part| text(&part["text"])).collect::<String>());
                 // Meta refuses text before a call unless it is marked so.
                 if has_calls && item["phase"].is_null() {
                     item["phase"] = "commentary".into();
@@ -133,7 +129,10 @@ fn close(response: &Value, status: &str, draft: &mut Draft) {
         split_usage(&usage["input_tokens"], &usage["input_tokens_details"], output)
     });
     let status = response["status"].as_str().filter(|_| status == "completed").unwrap_or(status);
+    let parts = draft.items.values().flat_map(|item| list(&item["content"]));
+    let refusal: String = parts.map(|part| text(&part["refusal"])).collect();
     draft.ending = Some(match (status, response["incomplete_details"]["reason"].as_str()) {
+        ("completed", _) if !refusal.is_empty() => Ending::Declined(refusal),
         ("completed", _) => Ending::Finished,
         ("failed", _) => Ending::Failed("the response failed".into()),
         (_, Some("max_output_tokens")) => Ending::OutputCap,
