@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 pub struct Project {
-    pub setup: Option<&'static str>,
+    pub setup: Option<String>,
     pub check: &'static str,
     /// A program that the commands need, and that GitHub's runners lack.
     pub needs: Option<&'static str>,
@@ -32,8 +32,8 @@ pub fn detect(root: &Path) -> Vec<Project> {
     found
 }
 
-fn project(setup: &'static str, check: &'static str) -> Project {
-    Project { setup: Some(setup), check, needs: None }
+fn project(setup: &str, check: &'static str) -> Project {
+    Project { setup: Some(setup.into()), check, needs: None }
 }
 
 fn rust(root: &Root<'_>) -> Option<Project> {
@@ -67,13 +67,40 @@ fn python(root: &Root<'_>) -> Option<Project> {
         Project { needs: Some("uv"), ..project("uv sync --frozen", "uv run --no-sync pytest") }
     } else if root.has("poetry.lock") || pyproject.contains("[tool.poetry]") {
         Project { needs: Some("poetry"), ..project("poetry install", "poetry run pytest") }
-    } else if is_package {
-        project("python3 -m venv .venv && .venv/bin/pip install --editable . pytest", PYTEST)
-    } else if root.has("requirements.txt") {
-        project("python3 -m venv .venv && .venv/bin/pip install -r requirements.txt pytest", PYTEST)
+    } else if is_package || root.has("requirements.txt") {
+        project(&pip_setup(root, &pyproject, is_package), PYTEST)
     } else {
         return None;
     })
+}
+
+/// Installs the project, and what its tests need from wherever it names that.
+fn pip_setup(root: &Root<'_>, pyproject: &str, is_package: bool) -> String {
+    const PIP: &str = ".venv/bin/pip install";
+    const NAMES: [&str; 4] = ["test", "tests", "testing", "dev"];
+    let key_in = |table: &str| {
+        let lines = pyproject.lines().skip_while(|line| line.trim() != table).skip(1);
+        let lines = lines.take_while(|line| !line.starts_with('['));
+        let keys: Vec<_> = lines.filter_map(|line| Some(line.split_once('=')?.0.trim())).collect();
+        NAMES.into_iter().find(|name| keys.contains(name))
+    };
+    let mut files = NAMES.iter().flat_map(|name| {
+        ["requirements-*.txt", "requirements_*.txt", "*-requirements.txt", "requirements/*.txt"]
+            .map(|pattern| pattern.replace('*', name))
+    });
+
+    let own = match key_in("[project.optional-dependencies]") {
+        Some(extra) => format!("--editable '.[{extra}]'"),
+        None if is_package => "--editable .".into(),
+        None => "-r requirements.txt".into(),
+    };
+    let install = match (files.find(|file| root.has(file)), key_in("[dependency-groups]")) {
+        // Groups need a newer pip than most systems have.
+        (_, Some(group)) => format!("{PIP} --upgrade pip && {PIP} {own} --group {group}"),
+        (Some(file), None) => format!("{PIP} {own} -r {file}"),
+        (None, None) => format!("{PIP} {own}"),
+    };
+    format!("python3 -m venv .venv && {install} pytest")
 }
 
 fn go(root: &Root<'_>) -> Option<Project> {

@@ -6,6 +6,7 @@ use std::{fmt, fs, path::Path, str::FromStr};
 
 pub use detect::{Project, detect};
 use patchlock_launcher::text::decode_lossy;
+use regex::Regex;
 
 use crate::{forge::RepoName, release::HOME};
 
@@ -79,21 +80,31 @@ impl Workflow {
             Self::Batch => include_str!("../../../../workflows/batch.yml"),
         };
         let text = template.replace(PLACEHOLDER, &action.to_string());
-        match ci_workflows(root) {
+        // GitHub reads each name as a pattern, and rejects the whole workflow over a bare `C++`.
+        let special = Regex::new(r"[\\*+?!\[\]]").expect("a regex");
+        let pattern = |name: &String| special.replace_all(name, r"\$0").into_owned();
+        match ci_workflows(root).iter().map(pattern).collect::<Vec<_>>() {
             names if names.is_empty() => text,
             names => text.replace("[CI]", &serde_json::Value::from(names).to_string()),
         }
     }
 }
 
-/// The names of the repository's own workflows that run on pull requests.
-fn ci_workflows(root: &Path) -> Vec<String> {
+/// The names of the workflows that build or test the repository's changes. Each failure of one
+/// costs a run, so releases, audits and the like are left out.
+pub fn ci_workflows(root: &Path) -> Vec<String> {
+    let on_changes = Regex::new(r#""(pull_request|push)""#).expect("a regex");
+    let tests =
+        Regex::new(r"(?i)(\b|_)(ci|tests?|testing|build|integration)(\b|_)").expect("a regex");
     let name_of = |file: fs::DirEntry| {
         let text = decode_lossy(&fs::read(file.path()).ok()?);
         let workflow: serde_json::Value = serde_saphyr::from_str(&text).ok()?;
-        let name = workflow["name"].as_str()?;
-        let on_pulls = workflow["on"].to_string().contains("\"pull_request\"");
-        (on_pulls && !name.starts_with("Patchlock")).then(|| name.to_owned())
+        // What GitHub calls a workflow that has no name.
+        let path = format!(".github/workflows/{}", file.file_name().to_str()?);
+        let name = workflow["name"].as_str().unwrap_or(&path);
+        let is_ci = on_changes.is_match(&workflow["on"].to_string())
+            && (tests.is_match(name) || tests.is_match(&path));
+        is_ci.then(|| name.to_owned())
     };
     let files = fs::read_dir(root.join(".github/workflows")).into_iter().flatten().flatten();
     let mut names: Vec<String> = files.filter_map(name_of).collect();
@@ -107,7 +118,7 @@ pub fn configuration(projects: &[Project]) -> String {
         [] => format!("# {key}:\n#   - {example}\n"),
         _ => format!("{key}:\n  - {}\n", commands.join("\n  - ")),
     };
-    let setup = projects.iter().filter_map(|project| project.setup).collect();
+    let setup = projects.iter().filter_map(|project| project.setup.as_deref()).collect();
     let check = projects.iter().map(|project| project.check).collect();
     format!(
         "# The keys are the flags of `patchlock run`. Only the committed file counts.\n\n\

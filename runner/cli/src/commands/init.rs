@@ -8,9 +8,9 @@ use std::{
 };
 
 use clap::ValueEnum;
-use patchlock_github::init::{ActionRef, Project, Workflow, configuration, detect};
+use patchlock_github::init::{ActionRef, Project, Workflow, ci_workflows, configuration, detect};
 use patchlock_launcher::{CONFIG_FILE, KEY_VARIABLE};
-use patchlock_protocol::Failure;
+use patchlock_protocol::{Failure, Printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     println!("\nWhat remains:");
     let unpublished = args.action.is_none().then_some(&action);
-    for (number, step) in (1..).zip(remaining(&projects, &workflows, unpublished)) {
+    for (number, step) in (1..).zip(remaining(&root, &projects, &workflows, unpublished)) {
         println!("  {number}. {step}");
     }
     Ok(ExitCode::SUCCESS)
@@ -108,6 +108,7 @@ impl Args {
 }
 
 fn remaining(
+    root: &Path,
     projects: &[Project],
     workflows: &[Workflow],
     default: Option<&ActionRef>,
@@ -141,6 +142,15 @@ fn remaining(
              approve pull requests\"."
                 .into(),
         );
+    }
+    if workflows.contains(&Workflow::Repair) {
+        let place = format!("`workflows` in {}", Workflow::Repair.path());
+        steps.push(match ci_workflows(root).as_slice() {
+            [] => format!("No CI workflow was found: name yours under {place}."),
+            names => {
+                format!("See that {place} names your CI (found: {}).", Printable(names.join("; ")))
+            }
+        });
     }
     if workflows.contains(&Workflow::Scheduled) {
         steps.push(format!("Write your own task as `prompt` in {}.", Workflow::Scheduled.path()));

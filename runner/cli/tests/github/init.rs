@@ -35,6 +35,43 @@ fn the_projects_own_commands_are_found_and_the_configuration_is_readable() {
 }
 
 #[test]
+fn what_a_python_projects_tests_need_is_installed() {
+    let extra = "[project]\r\n[project.optional-dependencies]\r\ndocs = []\r\ntests = []\r\n";
+    let group = "[project]\n[dependency-groups]\ndev = []\ntest = [\n  \"a>=1\",\n]\n";
+    let neither = "[project]\n[dependency-groups]\ndocs = []\n[tool.x]\ntest = 1\n";
+    let projects: [(&[_], _); 4] = [
+        (&[("pyproject.toml", extra)], "--editable '.[tests]' pytest"),
+        (&[("pyproject.toml", group)], "--editable . --group test pytest"),
+        (&[("pyproject.toml", neither)], "--editable . pytest"),
+        (
+            &[("requirements.txt", ""), ("requirements-dev.txt", "")],
+            "-r requirements.txt -r requirements-dev.txt pytest",
+        ),
+    ];
+    for (files, installed) in projects {
+        let repo = Repo::with(files);
+        init(&repo, &["--action", ACTION]).exits(0);
+        let setup = Settings::parse(repo.read(".patchlock.yml").as_bytes()).unwrap().setup;
+        assert!(setup[0].ends_with(installed), "{setup:?}");
+    }
+}
+
+#[test]
+fn repair_watches_the_workflows_that_test_by_names_that_github_accepts() {
+    let flags = ["--action", ACTION, "--workflow", "repair"];
+    init(&Repo::with(&[]), &flags).exits(0).says("No CI workflow was found");
+    let repo = Repo::with(&[
+        (".github/workflows/a.yml", "name: C++ [CI]\non: push\n"),
+        (".github/workflows/unit_tests.yml", "on:\n  pull_request:\n"),
+        (".github/workflows/publish.yml", "name: Publish\non: [pull_request]\n"),
+        (".github/workflows/nightly.yml", "name: Nightly tests\non: workflow_dispatch\n"),
+    ]);
+    init(&repo, &flags).exits(0).says("C++ [CI]");
+    let watched = r#"workflows: [".github/workflows/unit_tests.yml","C\\+\\+ \\[CI\\]"]"#;
+    assert!(repo.read(".github/workflows/patchlock-repair.yml").contains(watched));
+}
+
+#[test]
 fn nothing_is_overwritten_unasked_or_written_through_a_link() {
     let repo = Repo::with(&[(".patchlock.yml", "check: mine\n")]);
     init(&repo, &["--action", ACTION]).exits(0).says("kept      .patchlock.yml");
@@ -104,7 +141,7 @@ fn every_workflow_passes_actionlint_and_zizmor() {
     let run = |name, flags: &[&str]| {
         Command::new(tools.join(name)).current_dir(repo.path()).args(flags).run()
     };
-    // This actionlint is older than that key.
-    run("actionlint", &["-ignore", "unexpected key \"cache-mode\""]).exits(0);
+    // This actionlint is older than these keys.
+    run("actionlint", &["-ignore", "unexpected key \"(cache-mode|queue)\""]).exits(0);
     run("zizmor", &["--offline", "--strict-collection", "."]).exits(0).says("No findings");
 }
