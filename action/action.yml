@@ -205,6 +205,8 @@ runs:
 
     - name: Download the bundle
       if: inputs.artifact-id != '' && inputs.bundle == ''
+      # The next step checks the bundle itself, and can tell people that it is missing.
+      continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         artifact-ids: ${{ inputs.artifact-id }}

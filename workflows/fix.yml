@@ -12,11 +12,13 @@ permissions: {}
 cache-mode: none
 
 concurrency:
-  # Other comments and labels must not displace a run that is waiting its turn.
+  # Requests on one thread take turns. Other comments and labels wait for nothing.
   group: >-
     patchlock-${{ (startsWith(github.event.comment.body, '/patchlock')
     || github.event.label.name == 'patchlock') && github.event.issue.number || github.run_id }}
   cancel-in-progress: false
+  # Otherwise anyone's `/patchlock` would cancel a maintainer's request that is waiting.
+  queue: max
 
 jobs:
   # The model key and a read token.

@@ -56,8 +56,10 @@ pub fn find(admitted: &Admitted) -> Result<Option<Approved>, Failure> {
     else {
         return Ok(None);
     };
-    let typed = typed.split_whitespace().next().unwrap_or_default().trim_matches('`');
-    let digest: Digest = (typed.to_lowercase().parse()).map_err(|_| {
+    let typed = typed.as_ref().ok_or_else(|| {
+        denied("only `/patchlock approve` takes a digest; nothing was approved or started")
+    })?;
+    let digest: Digest = typed.parse().map_err(|_| {
         denied("`/patchlock approve` needs the whole digest from Patchlock's comment")
     })?;
 

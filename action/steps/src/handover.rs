@@ -29,6 +29,17 @@ impl Tested {
     pub fn passed(&self) -> bool {
         self.checks.iter().all(|check| check.passed)
     }
+
+    /// In hex, because GitHub drops a job output in which it would mask anything, and a check may
+    /// print anything. The text has been through the scanner.
+    pub fn to_output(&self) -> String {
+        hex::encode(encode(self))
+    }
+
+    pub fn from_input(text: Option<&str>) -> Result<Self, Failure> {
+        let json = text.and_then(|text| String::from_utf8(hex::decode(text).ok()?).ok());
+        decode("tested", json.as_deref())
+    }
 }
 
 pub fn encode(value: &impl Serialize) -> String {

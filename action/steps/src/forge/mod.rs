@@ -155,12 +155,10 @@ impl Forge {
         }
     }
 
-    /// The `data` of a GraphQL query. `None` if `endpoint` is not this forge's.
-    pub fn query<T: DeserializeOwned>(
-        &self,
-        endpoint: &str,
-        query: &Value,
-    ) -> Result<Option<T>, Error> {
+    /// The `data` of a GraphQL request. `None` if the runner's endpoint is not this forge's.
+    pub fn query<T: DeserializeOwned>(&self, query: &Value) -> Result<Option<T>, Error> {
+        let beside_rest = || self.url("/graphql").replace("/api/v3/", "/api/");
+        let endpoint = &crate::runner::optional("GITHUB_GRAPHQL_URL").unwrap_or_else(beside_rest);
         if !Url::parse(endpoint).is_ok_and(|url| url.origin() == self.api.origin()) {
             return Ok(None);
         }

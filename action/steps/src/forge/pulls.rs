@@ -1,10 +1,14 @@
 //! One pull request for a branch: found, opened or brought up to date.
 
 use http::StatusCode;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Error, Forge, Pull, RepoName, escape};
 use crate::text::Markdown;
+
+/// Gitea's only kind of draft, and GitHub's where a plan has none.
+const DRAFT_PREFIX: &str = "WIP: ";
 
 pub struct PullText {
     /// From [`crate::text::title`].
@@ -14,10 +18,8 @@ pub struct PullText {
 }
 
 impl PullText {
-    /// The prefix is Gitea's only kind of draft, and on GitHub the only one that REST can add to
-    /// a pull request that is already open.
     fn title(&self) -> String {
-        format!("{}{}", if self.draft { "WIP: " } else { "" }, self.title)
+        format!("{}{}", if self.draft { DRAFT_PREFIX } else { "" }, self.title)
     }
 }
 
@@ -54,6 +56,10 @@ impl Forge {
             if pull.title == title && pull.body.as_deref() == Some(body) {
                 return Ok(pull);
             }
+            // Only when the checks end another way, so that a person's choice stands until then.
+            if pull.title.starts_with(DRAFT_PREFIX) != text.draft {
+                self.set_draft(&pull, text.draft)?;
+            }
             let route = format!("/repos/{repo}/pulls/{}", pull.number);
             return self.patch(&route, &json!({"title": title, "body": body}));
         }
@@ -71,5 +77,16 @@ impl Forge {
             Err(error) if error.mentions("not permitted to create") => Err(Error::PullsForbidden),
             settled => settled,
         }
+    }
+
+    /// REST cannot do this. Where GitHub declines, the title's prefix still tells.
+    fn set_draft(&self, pull: &Pull, draft: bool) -> Result<(), Error> {
+        let Some(id) = &pull.node_id else { return Ok(()) };
+        let change =
+            if draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
+        let query = format!(
+            "mutation($id: ID!) {{ {change}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+        );
+        self.query::<IgnoredAny>(&json!({"query": query, "variables": {"id": id}})).map(drop)
     }
 }

@@ -101,6 +101,8 @@ pub struct Issue {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Pull {
     pub number: u64,
+    /// GitHub's alone.
+    pub node_id: Option<String>,
     pub html_url: String,
     /// `open` or `closed`.
     pub state: String,

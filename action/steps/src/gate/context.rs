@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Admitted, Wish, event::Subject};
 use crate::{
-    forge::Pull,
+    forge::{Comment, Pull},
     review,
     text::{tail, visible, without_invisible},
 };
@@ -15,6 +15,7 @@ const MAX_DISCUSSION_BYTES: usize = 96 << 10;
 const MAX_DIFF_BYTES: usize = 256 << 10;
 const MAX_LOG_BYTES: usize = 24 << 10;
 const MAX_LOGS: usize = 4;
+const MAX_REVIEWS: usize = 30;
 
 /// Goes from the step that has the token to the step that has the key.
 #[derive(Deserialize, Serialize)]
@@ -39,6 +40,12 @@ impl Admitted {
                 let discussion = self.discussion(issue.number, asked)?;
                 if !discussion.is_empty() {
                     attach(format!("comments on {kind} {}", issue.number), discussion);
+                }
+                if let Some(pull) = pull
+                    && let remarks = self.line_comments(pull.number, asked)?
+                    && !remarks.is_empty()
+                {
+                    attach(format!("review comments on {kind} {}", pull.number), remarks);
                 }
                 format!("A maintainer asks for your help with the attached {kind}.")
             }
@@ -76,11 +83,43 @@ impl Admitted {
         let mut discussion = String::new();
         for comment in self.forge.comments(&self.repository.full_name, thread)? {
             if comment.updated_at < asked {
-                let author = comment.user.as_ref().map_or("someone", |user| &user.login);
-                discussion += &format!("{author} wrote:\n{}\n\n", visible(&comment.body));
+                discussion += &quoted(&comment);
             }
         }
         Ok(tail(&discussion, MAX_DISCUSSION_BYTES).into())
+    }
+
+    /// The same for reviews. Their summaries are left out: nothing says when one was edited.
+    fn line_comments(&self, pull: u64, asked: Timestamp) -> Result<String, Failure> {
+        #[derive(Deserialize)]
+        struct Review {
+            id: u64,
+            submitted_at: Option<Timestamp>,
+        }
+        #[derive(Deserialize)]
+        struct LineComment {
+            path: String,
+            /// Ends with the line that the comment is on.
+            diff_hunk: String,
+            #[serde(flatten)]
+            comment: Comment,
+        }
+        let route = format!("/repos/{}/pulls/{pull}/reviews", self.repository.full_name);
+        let mut reviews: Vec<Review> = self.forge.list(&route)?;
+        // Until a review is submitted, only its author sees its comments.
+        reviews.retain(|review| review.submitted_at.is_some_and(|at| at < asked));
+        let mut remarks = String::new();
+        for review in reviews.iter().rev().take(MAX_REVIEWS).rev() {
+            let comments = self.forge.list(&format!("{route}/{}/comments", review.id))?;
+            for LineComment { path, diff_hunk, comment } in comments {
+                if comment.updated_at < asked {
+                    let line = diff_hunk.lines().last().unwrap_or_default();
+                    remarks += &without_invisible(&format!("In {path}, on: {line}\n"));
+                    remarks += &quoted(&comment);
+                }
+            }
+        }
+        Ok(tail(&remarks, MAX_DISCUSSION_BYTES).into())
     }
 
     fn diff(&self, pull: &Pull) -> Result<String, Failure> {
@@ -114,4 +153,9 @@ impl Admitted {
         };
         failed.take(MAX_LOGS).map(read).collect()
     }
+}
+
+fn quoted(comment: &Comment) -> String {
+    let author = comment.user.as_ref().map_or("someone", |user| &user.login);
+    format!("{author} wrote:\n{}\n\n", visible(&comment.body))
 }

@@ -1,5 +1,6 @@
 //! The event that started the workflow. Its payload is GitHub's record of that moment.
 
+use patchlock_evidence::Digest;
 use patchlock_protocol::{Failure, Mode};
 use serde::Deserialize;
 
@@ -25,8 +26,8 @@ pub enum Wish {
         mode: Mode,
         words: String,
     },
-    /// What was typed after `approve`.
-    Approve(String),
+    /// What was typed after `approve`. `None` for a digest after any other word, or none.
+    Approve(Option<String>),
 }
 
 pub enum Subject {
@@ -109,6 +110,9 @@ impl Trigger {
                 if run.head_repository.as_ref().is_none_or(|head| head.full_name != *repo) {
                     return Err(denied("that run is of a fork's code; ask in a comment instead"));
                 }
+                if run.head_branch.starts_with("gh-readonly-queue/") {
+                    return ignored("a merge queue's branch takes no repair");
+                }
                 if run.head_branch.starts_with(BRANCH_PREFIX) {
                     return ignored(
                         "repairing Patchlock's own branch unasked could go on for ever",
@@ -158,16 +162,27 @@ impl Wish {
         if !command.eq_ignore_ascii_case(COMMAND) {
             return None;
         }
-        let (verb, digest) = first_word(rest);
-        let mode = match verb.to_lowercase().as_str() {
-            "approve" => return Some(Self::Approve(digest.into())),
+        let (verb, after) = first_word(rest);
+        let (verb, object) = (verb.to_lowercase(), bare(first_word(after).0).to_lowercase());
+        let mode = match bare(&verb) {
+            _ if verb == "approve" => return Some(Self::Approve(Some(object))),
             "review" => Mode::Review,
             "ask" => Mode::Ask,
+            "fix" => Mode::Fix,
+            // A mistyped approval must not pay for a run that replaces the waiting patch.
+            other if [other, &object].iter().any(|word| word.parse::<Digest>().is_ok()) => {
+                return Some(Self::Approve(None));
+            }
             _ => Mode::Fix,
         };
         // A maintainer who quotes the issue pastes whatever hides in it.
         Some(Self::Run { mode, words: visible(rest) })
     }
+}
+
+/// Without the Markdown or punctuation around it.
+fn bare(word: &str) -> &str {
+    word.trim_matches(|character: char| !character.is_alphanumeric())
 }
 
 fn first_word(text: &str) -> (&str, &str) {

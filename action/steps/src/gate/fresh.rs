@@ -1,6 +1,7 @@
 //! The text and the commit must still be the ones that the maintainer saw when asking.
 
 use jiff::Timestamp;
+use patchlock_proposal::git::HardenedRepo;
 use patchlock_protocol::Failure;
 use serde::Deserialize;
 use serde_json::json;
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::{
     forge::{Comment, Issue, Pull, escape},
-    runner,
+    runner::Runner,
 };
 
 /// Issues and pull requests are both a `Comment` there.
@@ -19,6 +20,14 @@ const LAST_EDIT: &str =
     "query($id: ID!) { node(id: $id) { ... on Comment { edited: lastEditedAt } } }";
 
 impl Admitted {
+    /// A failed run is worth repairing only at the tip of a branch that a repair can go into.
+    pub fn is_outdated(&self, runner: &Runner) -> Result<bool, Failure> {
+        let Subject::FailedRun(run) = &self.trigger.subject else { return Ok(false) };
+        let git = HardenedRepo::create(&runner.work.join("tips")).map_err(Failure::internal)?;
+        let tip = git.ls_remote(&runner.remote()?, &format!("refs/heads/{}", run.head_branch));
+        Ok(tip.map_err(Failure::internal)?.as_ref() != Some(&run.head_sha))
+    }
+
     pub fn check_fresh(
         &self,
         task: &Task,
@@ -70,13 +79,9 @@ impl Admitted {
             created_at: Timestamp,
         }
 
-        let Some((endpoint, id)) =
-            runner::optional("GITHUB_GRAPHQL_URL").zip(issue.node_id.as_ref())
-        else {
-            return Ok(());
-        };
+        let Some(id) = &issue.node_id else { return Ok(()) };
         let query = json!({"query": LAST_EDIT, "variables": {"id": id}});
-        let Some(Data { node }) = self.forge.query(&endpoint, &query)? else { return Ok(()) };
+        let Some(Data { node }) = self.forge.query(&query)? else { return Ok(()) };
         let route = format!("/repos/{}/issues/{}/events", self.repository.full_name, issue.number);
         let history: Vec<Entry> = self.forge.list(&route)?;
         let last = |wanted: &dyn Fn(&Entry) -> bool| {

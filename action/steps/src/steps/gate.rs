@@ -7,7 +7,7 @@ use crate::{
     approval,
     gate::{Admitted, Wish},
     handover::{self, Handover},
-    runner,
+    runner::{self, Level},
 };
 
 pub const BRIEF: &str = "brief.json";
@@ -17,6 +17,13 @@ pub fn run(job: &Job) -> Result<Outcome, Failure> {
     let Some(admitted) = Admitted::check(&job.runner, &job.inputs)? else {
         return Ok(Outcome::NoChange);
     };
+    if admitted.is_outdated(&job.runner)? {
+        runner::annotate(
+            Level::Notice,
+            "nothing to do: that run is not of a branch's newest commit",
+        );
+        return Ok(Outcome::NoChange);
+    }
     let mode = match admitted.trigger.wish {
         Wish::Run { mode, .. } => job.inputs.settings.mode.unwrap_or(mode),
         Wish::Approve(_) => Mode::Fix,

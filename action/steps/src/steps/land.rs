@@ -14,7 +14,7 @@ use super::{
 use crate::{
     approval::Pending,
     gate::{Landing, denied},
-    handover::{self, Tested},
+    handover::Tested,
     journal::JournalBranch,
     page::Page,
     publish::{Change, Publisher},
@@ -42,7 +42,7 @@ pub fn run(delivery: &mut Delivery<'_>, bundle: &Bundle) -> Result<Report, Failu
     let settings = job.settings(&fetched("HEAD")?)?;
     let patch = job.clear(bundle, &fetched(&delivery.task.base)?, &settings)?;
 
-    let tested: Tested = handover::decode("tested", job.inputs.tested.as_deref())?;
+    let tested = Tested::from_input(job.inputs.tested.as_deref())?;
     if tested.bundle != bundle.digest() || tested.tree != patch.tree() {
         return Err(denied("the tree that was tested is not the one that was scanned"));
     }

@@ -76,6 +76,12 @@ impl Job {
 
     /// Nothing in an artifact is used unless it is the bundle that the propose job announced.
     fn bundle(&self, announced: Option<Digest>) -> Result<Bundle, Failure> {
+        if !self.bundle_folder().exists() {
+            return Err(Failure::internal(
+                "the bundle did not reach this job: its artifact has expired, or could not be \
+                 stored or downloaded; run the failed jobs again, or ask again",
+            ));
+        }
         let bundle = Bundle::read(self.bundle_folder())
             .map_err(|damage| denied(format!("the artifact is refused: {damage}")))?;
         if Some(bundle.digest()) != announced {

@@ -6,13 +6,13 @@ use patchlock_protocol::{CheckResult, Failure, Outcome};
 use super::{Job, fetch::Code, progress};
 use crate::{
     gate::denied,
-    handover::{self, Tested},
+    handover::Tested,
     page::Page,
     runner::{self, Level},
     text::{Markdown, tail},
 };
 
-/// It travels as one variable, and Linux allows those 128 KiB.
+/// It travels as one variable, of at most 128 KiB. JSON and hex can make a byte twelve.
 const MAX_OUTPUT_BYTES: usize = 8 << 10;
 
 pub fn run(job: &Job) -> Result<Outcome, Abort> {
@@ -47,7 +47,7 @@ pub fn run(job: &Job) -> Result<Outcome, Abort> {
 
     let tested =
         Tested { bundle: bundle.digest(), tree: patch.tree().into(), checks: brief(checks) };
-    runner::output("tested", handover::encode(&tested))?;
+    runner::output("tested", tested.to_output())?;
     runner::output("tree", &tested.tree)?;
     let outcome = if tested.passed() { Outcome::Proposed } else { Outcome::ChecksFailed };
     runner::output("outcome", outcome.name())?;

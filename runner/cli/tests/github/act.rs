@@ -73,7 +73,8 @@ impl Stage {
         let inputs = [inputs, &[&binary]].concat();
         let indent = "\n          ";
         let workflow = (repo.read(format!(".github/workflows/{workflow}")))
-            // This act is older than that key.
+            // This act is older than these keys.
+            .replace("  queue: max\n", "")
             .replace("cache-mode: none\n", "")
             .replace(" step: ", &format!(" {}{indent}step: ", inputs.join(indent)));
         fs::write(repo.beside("workflow.yml"), workflow).unwrap();
@@ -180,6 +181,10 @@ fn the_shipped_workflow_runs_under_act_against_gitea() {
     let swapped = stage.open_issue();
     stage.comment(swapped, ask, fix(), &[], &["SERVE_ARTIFACT=1"]).exits(1);
     stage.told(swapped, "not the bundle that was proposed");
+
+    let lost = stage.open_issue();
+    stage.comment(lost, ask, fix(), &[], &["SERVE_ARTIFACT=999"]).exits(1);
+    stage.told(lost, "the bundle did not reach this job");
 
     let (approved, wait) = (stage.open_issue(), ["approval: required"]);
     stage.comment(approved, ask, fix(), &wait, &[]).exits(0);

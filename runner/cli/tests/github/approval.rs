@@ -48,6 +48,22 @@ fn only_a_writers_unedited_comment_with_the_digest_approves_and_only_once() {
 }
 
 #[test]
+fn a_mistyped_approval_neither_approves_nor_replaces_the_waiting_patch() {
+    let mut world = World::new();
+    world.ask(1).input("approval", "required").run().exits(0);
+    let digest = world.workflow.outputs["approval-digest"].clone();
+    for verb in ["aprove", "reject", ""] {
+        world.says(1, "maintainer", &format!("/patchlock {verb} {digest}"));
+        world.workflow.propose().exits(7).says("nothing was approved or started");
+    }
+    world.workflow.push().exits(7);
+    assert_eq!(world.branches(), "main");
+    let typed = format!("/Patchlock Approve\r\n`{}`. Thanks!", digest.to_uppercase());
+    world.says(1, "maintainer", &typed).run().exits(0);
+    assert_eq!(world.branches(), "main patchlock/issue-1");
+}
+
+#[test]
 fn an_approval_holds_for_that_request_in_that_thread_only() {
     let mut world = World::new();
     world.ask(1).input("approval", "required").run().exits(0);

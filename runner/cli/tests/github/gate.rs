@@ -163,6 +163,38 @@ fn the_issue_reaches_the_model_as_data_without_what_it_hides() {
 }
 
 #[test]
+pub fn review_comments_reach_the_model_as_they_stood() {
+    let mut world = World::new();
+    let model = world.agent(vec![Turn::say("Nothing to change.")]);
+    world.open_pull("owner/app", "feature", ("new.txt", "1\n"));
+    let comment = |body, edited| {
+        json!({
+            "id": 1, "path": "new.txt", "diff_hunk": "@@ -0,0 +1 @@\n+THE-LINE", "body": body,
+            "user": user("visitor"), "created_at": BEFORE, "updated_at": edited,
+        })
+    };
+    world.github.state().line_comments = vec![
+        (BEFORE, comment("RENAME-IT <!-- UNSEEN -->", BEFORE)),
+        (BEFORE, comment("UNSEEN, as it was edited later", AFTER)),
+        (AFTER, comment("UNSEEN, as it was submitted later", BEFORE)),
+    ];
+    let asked = world.says(2, "maintainer", "/patchlock address the review").propose();
+    asked.exits(0).says("read untrusted review comments");
+    let sent = model.requests()[0].json().to_string();
+    assert!(sent.contains("THE-LINE") && sent.contains("RENAME-IT") && !sent.contains("UNSEEN"));
+}
+
+#[test]
+fn a_verb_counts_however_it_is_typed() {
+    let mut world = World::new();
+    for typed in
+        ["\u{feff}/patchlock REVIEW\r\n", "/patchlock:\u{a0}**review**", "/patchlock review?"]
+    {
+        world.says(1, "maintainer", typed).gate().exits(0).says("task issue-1-review");
+    }
+}
+
+#[test]
 fn configuration_and_rules_come_from_the_default_branch() {
     let mut world = World::new();
     world.repo.write("AGENTS.md", "RULES-OF-THE-PULL-REQUEST");
@@ -198,6 +230,14 @@ pub fn a_failed_run_is_repaired_from_its_logs_unless_it_is_a_forks() {
     world.event("workflow_run", &of_fork).gate().exits(7).says("a fork's code");
     let of_our_own = failed_run("patchlock/issue-1", &commit, "owner/app");
     world.event("workflow_run", &of_our_own).gate().exits(0).says("nothing to do");
+    // A tag, a branch that has moved on, and a merge queue's.
+    world.origin(&["tag", "v1", "feature"]);
+    world.origin(&["branch", "gh-readonly-queue/main/pr-2", "feature"]);
+    for name in ["v1", "main", "gh-readonly-queue/main/pr-2"] {
+        let of_no_tip = failed_run(name, &commit, "owner/app");
+        world.event("workflow_run", &of_no_tip).gate().exits(0).says("nothing to do");
+        assert!(world.workflow.outputs.is_empty());
+    }
 
     world.event("workflow_run", &failed_run("feature", &commit, "owner/app")).run().exits(0);
     let sent = model.requests()[0].json().to_string();

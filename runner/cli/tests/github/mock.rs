@@ -66,6 +66,8 @@ pub struct State {
     /// Each with its thread's number. Ids start at 1.
     pub comments: Vec<(u64, Value)>,
     pub reviews: Vec<Value>,
+    /// People's reviews: when each was submitted, and its one comment. Ids start at 1.
+    pub line_comments: Vec<(&'static str, Value)>,
     pub files: Vec<Value>,
     pub activity: Vec<Value>,
     /// Of every issue: its events, and when its text was last edited.
@@ -145,6 +147,7 @@ impl State {
         let end = |branch: &Value, repo| json!({"ref": branch, "repo": {"full_name": repo}});
         self.pulls.push(json!({
             "number": number, "html_url": format!("https://example.com/pull/{number}"),
+            "node_id": format!("PR_{number}"),
             "state": "open", "merged_at": null, "draft": wanted["draft"] == true,
             "title": wanted["title"], "body": wanted["body"],
             "head": end(&wanted["head"], head_repo), "base": end(&wanted["base"], "owner/app"),
@@ -199,6 +202,10 @@ impl State {
         let segments: Vec<&str> = url.path().trim_start_matches("/api/v3").split('/').collect();
         let route = match segments[1..] {
             ["graphql"] | ["api", "graphql"] => {
+                let named = |pull: &&mut Value| pull["node_id"] == body["variables"]["id"];
+                if let Some(pull) = self.pulls.iter_mut().find(named) {
+                    pull["draft"] = body["query"].to_string().contains("ToDraft(").into();
+                }
                 return reply(200, json!({"data": {"node": {"edited": self.edited}}}));
             }
             ["user"] => return refusal(403, "Resource not accessible by integration"),
@@ -269,9 +276,14 @@ impl State {
                 return paged(self.commits(&range).iter().map(|sha| json!({"sha": sha})).collect());
             }
             ("GET", ["pulls", _, "reviews"]) => {
-                let posted =
-                    |review: &Value| json!({"body": review["body"], "user": user(ACTIONS)});
-                return paged(self.reviews.iter().map(posted).collect());
+                let posted = |review: &Value| json!({"id": 0, "body": review["body"], "user": user(ACTIONS)});
+                let of_people = (1..).zip(&self.line_comments).map(|(id, (at, _))| {
+                    json!({"id": id, "body": "", "user": user("visitor"), "submitted_at": at})
+                });
+                return paged(self.reviews.iter().map(posted).chain(of_people).collect());
+            }
+            ("GET", ["pulls", _, "reviews", id, "comments"]) => {
+                json!([self.line_comments[id.parse::<usize>().unwrap() - 1].1])
             }
             ("POST", ["pulls", _, "reviews"]) => {
                 self.reviews.push(body.clone());

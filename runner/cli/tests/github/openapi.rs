@@ -89,6 +89,7 @@ fn every_route_of_the_mock_matches_githubs_description() {
     push::a_pull_request_that_moved_gets_the_patch_beside_it();
     gate::a_failed_run_is_repaired_from_its_logs_unless_it_is_a_forks();
     gate::an_edit_so_quick_that_the_event_holds_it_refuses_too();
+    gate::review_comments_reach_the_model_as_they_stood();
     talk::a_review_lands_on_the_right_lines_once();
     approval::a_high_risk_waits_by_default_and_a_task_without_a_thread_asks_in_an_issue();
 
@@ -97,7 +98,7 @@ fn every_route_of_the_mock_matches_githubs_description() {
     exchanges.retain(|it| it.target != "/graphql");
     let check = |it| description.check(it).unwrap_or_else(|fault| panic!("{fault}: {it:#?}"));
     let operations: BTreeSet<String> = exchanges.iter().map(check).collect();
-    assert_eq!(operations.len(), 22, "a route went untried: {operations:#?}");
+    assert_eq!(operations.len(), 23, "a route went untried: {operations:#?}");
 
     let honest = exchanges.iter().find(|it| it.method == "POST" && it.target.ends_with("/pulls"));
     let mut invented = honest.unwrap().clone();

@@ -127,6 +127,32 @@ fn failed_checks_give_a_draft_where_there_are_drafts() {
 }
 
 #[test]
+fn a_rerun_changes_the_draft_state_when_the_checks_end_another_way() {
+    let mut world = World::new();
+    // Endpoint unknown, as outside a runner.
+    world.workflow.set("GITHUB_GRAPHQL_URL", "");
+    for (word, draft) in [("right", false), ("worse", true), ("right again", false)] {
+        world.ask(1).input("command", format!("echo {word} > word.txt")).propose();
+        world.workflow.test();
+        world.workflow.push().exits(0);
+        assert_eq!(world.pulls()[0]["draft"], draft, "{word}");
+    }
+    world.github.state().pulls[0]["draft"] = true.into();
+    world.ask(1).input("command", FIX).run().exits(0);
+    assert_eq!(world.pulls()[0]["draft"], true, "a person's choice");
+}
+
+#[test]
+fn what_a_check_prints_cannot_make_github_drop_the_test_jobs_output() {
+    let mut world = World::new();
+    world.ask(1).input("check", "echo a-masked-word; false").propose().exits(11);
+    world.workflow.test().exits(11);
+    world.workflow.outputs.retain(|_, value| !value.contains("a-masked-word"));
+    world.workflow.push().exits(0);
+    world.told("checks fail");
+}
+
+#[test]
 fn a_leak_pushes_nothing_and_the_comment_says_why() {
     let (mut world, secret) = (World::new(), invented_secret());
     world.ask(1).input("command", format!("echo '{secret}' > leak.txt"));
@@ -170,9 +196,9 @@ fn the_push_job_needs_its_own_gate_and_the_test_jobs_tree() {
 
     world.workflow.input("allow-path", "").push().exits(10).says("AGENTS.md");
     let honest = world.workflow.outputs["tested"].clone();
-    let mut other: Value = serde_json::from_str(&honest).unwrap();
+    let mut other: Value = serde_json::from_slice(&hex::decode(&honest).unwrap()).unwrap();
     other["tree"] = world.branch("main^{tree}").into();
-    world.workflow.outputs.insert("tested".into(), other.to_string());
+    world.workflow.outputs.insert("tested".into(), hex::encode(other.to_string()));
     world.workflow.input("allow-path", "AGENTS.md").push().exits(7).says("tree that was tested");
     assert_eq!(world.branches(), "main");
 
