@@ -14,6 +14,7 @@ pub mod receipt;
 pub mod report;
 mod result;
 pub mod risks;
+pub mod split;
 mod syntax;
 pub mod text;
 pub mod transcript;

@@ -39,6 +39,19 @@ fn new_tests_are_reported_as_proving_the_fix_or_not() {
 }
 
 #[test]
+fn rust_tests_in_the_file_that_they_test_are_run_without_the_fix() {
+    let repo = Repo::with(&[("lib.rs", "fn two() -> u8 { 1 }\n")]);
+    for (test, verdict) in [("== 2", "proven"), ("> 0", "unproven")] {
+        let tests =
+            format!("#[cfg(test)] mod t {{ #[test] fn t() {{ assert!(super::two() {test}); }} }}");
+        let command = format!("sed -i s/1/2/ lib.rs; echo '{tests}' >>lib.rs");
+        let check = "! grep -q '== 2' lib.rs || grep -q '{ 2 }' lib.rs";
+        run(&repo, &["--command", &command, "--check", check]).run().exits(0);
+        assert_eq!(repo.result()["red_to_green"][0]["verdict"], verdict);
+    }
+}
+
+#[test]
 fn control_sequences_in_a_patch_a_message_or_a_check_stay_text() {
     let repo = greeting();
     let hostile = r"printf 'a\033]0;title\007 \302\233 \342\200\256 b\rc\n::error::d ##[e]\n'";

@@ -61,6 +61,27 @@ fn a_test_that_is_deleted_commented_out_or_hidden_from_its_runner() {
 }
 
 #[test]
+fn a_rust_test_module_that_is_no_longer_declared() {
+    let library = ("src/sum.rs", "mod other;\n#[cfg(test)]\nmod tests;\n");
+    raises(TestRemoved, 3, library, "#[cfg(test)]\nmod tests;", "");
+    raises(TestRemoved, 3, library, "mod tests;", "// mod tests;");
+    raises(TestRemoved, 2, ("src/lib.rs", "#[cfg(test)]\nmod cases;\n"), "mod cases;", "");
+    raises(TestRemoved, 1, ("tests/all/main.rs", "mod sum;\n"), "mod sum;", "");
+
+    let tests = ("src/sum/tests.rs", RUST.1);
+    let inline = format!("#[cfg(test)]\nmod tests {{\n{}}}\n", RUST.1);
+    for after in [
+        &[("src/sum.rs", "#[cfg(test)]\nmod tests;\n"), tests][..],
+        &[("src/sum/mod.rs", library.1), tests],
+        &[("src/add.rs", library.1), ("src/add/tests.rs", RUST.1)],
+        &[("src/sum.rs", &inline)],
+    ] {
+        assert_eq!(kinds(&[library, tests], after, &[]), [], "{after:?}");
+    }
+    assert_eq!(kinds(&[("tests/a.rs", "mod common;\n")], &[("tests/a.rs", "\n")], &[]), []);
+}
+
+#[test]
 fn a_test_that_is_skipped_or_isolated() {
     raises(TestSkipped, 2, RUST, "fn adds", "#[ignore = \"flaky\"]\nfn adds");
     raises(TestSkipped, 2, RUST, "fn adds", "#[cfg_attr(unix, ignore)]\nfn adds");

@@ -1,9 +1,11 @@
 //! The gate and the checks, applied to what one attempt left in the view.
 
-use std::{fmt::Write, path::Path};
+use std::fmt::Write;
 
-use bstr::ByteSlice;
-use patchlock_evidence::risks::{self, Risk};
+use patchlock_evidence::{
+    risks::{self, Risk},
+    split,
+};
 use patchlock_proposal::{ClearedPatch, Reason, Staged, Withheld};
 use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome, Step};
 
@@ -103,11 +105,9 @@ impl Proposal {
     /// The trees whose checks would tell a reviewer more: whether the new tests fail without the
     /// fix, and whether a failure was there before.
     pub fn comparisons(&self) -> &'static [CheckedTree] {
-        let is_test = |path: &[u8]| risks::is_test_path(Path::new(&*path.to_os_str_lossy()));
-        let tests = self.patch.files().iter().filter(|file| is_test(&file.path)).count();
         if self.checks.is_empty() || self.failures().any(|check| check.exit_code.is_none()) {
             &[]
-        } else if 0 < tests && tests < self.patch.files().len() {
+        } else if split::has_tests_and_fix(self.patch.files()) {
             &[CheckedTree::Base, CheckedTree::TestsOnly]
         } else if self.failures().next().is_some() {
             &[CheckedTree::Base]

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use patchlock_evidence::Signer;
+use patchlock_evidence::{Signer, split};
 use patchlock_proposal::{self as proposal, Base, ClearedPatch, Policy, Staged, Workbench};
 use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome, Step};
 use patchlock_sandbox::{
@@ -154,7 +154,10 @@ impl<'a> Workspace<'a> {
             CheckedTree::Patch => true,
         };
         self.view()?.reset().map_err(sandbox_failure)?;
-        let edits = self.bench.edits(patch, &applies).map_err(Failure::internal)?;
+        let mut edits = self.bench.edits(patch, &applies).map_err(Failure::internal)?;
+        if on == CheckedTree::TestsOnly {
+            edits.extend(patch.files().iter().filter_map(split::inline_tests));
+        }
         self.edit(edits)?;
 
         let (settings, recorder) = (&self.plan.settings, self.recorder);

@@ -10,12 +10,15 @@ use crate::risks::{
     statement::assertions_in,
     test_cases::{TestCase, is_collected},
 };
+use crate::{split::CFG_TEST, syntax::Language};
 
 /// How many of the new tests, in order, are tried as a lost test's new name.
 const MAX_CANDIDATES: usize = 64;
 /// Test files of these kinds are judged whole.
 const OTHER_LANGUAGES: &[&str] =
     &[".sh", ".bats", ".rb", ".php", ".c", ".cc", ".cpp", ".cs", ".kt", ".swift", ".exs"];
+/// In a suite's own files, these modules hold no tests.
+const HELPERS: &[&str] = &["common", "fixtures", "helpers", "support", "util", "utils"];
 
 pub fn find(changes: &[Change]) -> Vec<Risk> {
     let tests = balance(changes, |source| {
@@ -26,6 +29,7 @@ pub fn find(changes: &[Change]) -> Vec<Risk> {
             .collect()
     });
     let mut risks = deleted_files(changes);
+    risks.extend(undeclared_modules(changes));
     if tests.lost.is_empty() {
         return risks;
     }
@@ -58,6 +62,43 @@ fn deleted_files(changes: &[Change]) -> Vec<Risk> {
     let deleted = files.lost.iter().filter(|(source, _)| !kept.contains(source.file_name));
     let risk = |path| Risk::new(RiskKind::TestRemoved, path, None, "the test file is deleted");
     deleted.map(|(source, _)| risk(source.path)).collect()
+}
+
+/// Without its `mod tests;`, a Rust file stays where it is and is never compiled.
+fn undeclared_modules(changes: &[Change]) -> Vec<Risk> {
+    let modules = balance(changes, |source| {
+        if source.language != Some(Language::Rust) {
+            return Vec::new();
+        }
+        let is_suite = is_test_path(source.path.as_ref());
+        let declared = source.tails().filter_map(|(at, words)| {
+            let ["mod", name, ";", ..] = *words else { return None };
+            let has_tests = source.words[..at].ends_with(&CFG_TEST)
+                || is_test_path(name.as_ref())
+                || is_suite && !HELPERS.contains(&name);
+            let key = (module_folder(source.path), name);
+            Some(Fact { key, line: Some(source.line_of(at)), data: has_tests })
+        });
+        declared.collect()
+    });
+    // The tests of a file that is deleted or moved are judged one by one.
+    let deleted = changes.iter().filter(|change| !change.new.exists());
+    let deleted: HashSet<_> =
+        deleted.filter_map(|change| module_folder(change.path).rsplit('/').next()).collect();
+    let lost = modules.lost.iter().filter(|(_, fact)| fact.data && !deleted.contains(fact.key.1));
+    let risks = lost.map(|(source, Fact { key: (_, name), line, .. })| {
+        let detail = format!("the test module `{name}` is no longer compiled");
+        Risk::removal(RiskKind::TestRemoved, source.path, *line, detail)
+    });
+    risks.collect()
+}
+
+/// Where the modules that a Rust file declares are.
+fn module_folder(path: &str) -> &str {
+    match path.rsplit_once('/').unwrap_or(("", path)) {
+        (folder, "mod.rs" | "lib.rs" | "main.rs") => folder,
+        _ => path.trim_end_matches(".rs"),
+    }
 }
 
 /// What stays of a test when it is renamed.
