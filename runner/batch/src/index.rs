@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 use patchlock_evidence::{
-    Bundle,
     report::{self, Text, tone},
     text::count,
 };
@@ -19,20 +18,20 @@ const MAX_LINE_BYTES: usize = 500;
 const MAX_UNFOLDED_ROWS: usize = 10;
 
 pub fn page(summary: &Summary, folder: &Folder) -> String {
-    let without_patch = summary.pairs.iter().filter(|row| row.change.is_none());
-    let (stuck, quiet): (Vec<_>, Vec<_>) =
-        without_patch.partition(|row| row.has_failed() || row.outcome.is_none());
+    let (stuck, mut quiet): (Vec<_>, Vec<_>) =
+        summary.pairs.iter().partition(|row| row.has_failed() || row.outcome.is_none());
+    quiet.retain(|row| row.change.is_none());
     let changes = by_change(&summary.pairs);
     let patches: usize = changes.iter().map(Vec::len).sum();
     let body = html! {
         h1 { (count(changes.len(), "change")) " to read" }
-        p.task { (summary.tally()) }
+        p.task { (summary.tally().replace('_', " ")) }
         @if let Some(halt) = &summary.halted { p.bad { (Text(&halt.message)) } }
         div.tiles {
             div.tile { "Pairs" b { (summary.pairs.len()) } }
             div.tile { "With a patch" b { (patches) } }
             div.tile.bad[!stuck.is_empty()] { "Failed or pending" b { (stuck.len()) } }
-            div.tile { "Cost" b { (summary.cost_micros) } small { (format_args!("of ${:.2}", summary.budget_usd)) } }
+            div.tile { "Cost" b { (summary.cost_micros) } @if summary.budget_usd > 0.0 { small { (format_args!("of ${:.2}", summary.budget_usd)) } } }
         }
         @if !stuck.is_empty() { section { h2 { "Failed or pending" } (list(&stuck)) } }
         @for (index, rows) in changes.iter().enumerate() {
@@ -83,7 +82,7 @@ fn item(row: &Row) -> Markup {
             span.what {
                 @if row.bundle.is_some() { a href={ "./" (task) "/" (name) "/report.html" } { (Text(&row.repo)) } }
                 @else { (Text(&row.repo)) }
-                @if let Some(note) = &row.note { " " span.muted { (Text(note)) } }
+                @if let Some(note) = &row.note { br; span.muted { (Text(note)) } }
             }
             @if row.risks > 0 { span.badge.warn { (count(row.risks, "risk")) } }
             span.place.muted { (task) }
@@ -93,7 +92,7 @@ fn item(row: &Row) -> Markup {
 
 /// The lines that all patches of a group add and remove.
 fn excerpt(row: &Row, folder: &Folder) -> Option<Markup> {
-    let bundle = Bundle::read(folder.bundle(&row.task, &row.name)).ok()?;
+    let bundle = row.read_bundle(folder.path()).ok()?;
     let files = patch::parse(bundle.patch()?).ok()?;
     let changed = |line: &&patch::Line<'_>| line.kind != LineKind::Context;
     let lines = || files.iter().flat_map(|file| file.lines().filter(changed));

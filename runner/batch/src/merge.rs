@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use patchlock_evidence::Bundle;
 use patchlock_protocol::Failure;
 
 use crate::{
@@ -65,13 +64,9 @@ fn import(row: &Row, from: &Path, into: &Folder) -> Result<(), Failure> {
     if row.bundle.is_none() {
         return Ok(());
     }
-    let (from, to) = (from.join(&row.task).join(&row.name), into.bundle(&row.task, &row.name));
-    let damaged = |cause: String| Failure::usage(format!("{}: {cause}", from.display()));
     // Reading it proves that the folder holds nothing but a bundle's plain files.
-    let bundle = Bundle::read(&from).map_err(|damage| damaged(damage.to_string()))?;
-    if Some(bundle.digest()) != row.bundle {
-        return Err(damaged("it is not the bundle that the shard's summary lists".into()));
-    }
+    row.read_bundle(from).map_err(Failure::usage)?;
+    let (from, to) = (from.join(&row.task).join(&row.name), into.bundle(&row.task, &row.name));
     let copy = || {
         let parent = to.parent().expect("a task's folder");
         fs::create_dir_all(parent)?;

@@ -1,9 +1,9 @@
 //! A finished batch's pull requests. The forge is the only record of them, so that any number of
 //! attempts, from any machine, end with one for each pair.
 
-use patchlock_evidence::{Bundle, Trust, verify};
+use patchlock_evidence::{Trust, verify};
 use patchlock_github::{
-    forge::{Pull, RepoName},
+    forge::{self as api, Pull, RepoName},
     page::Page,
     publish::{Change, Publisher, branch_of},
     text::{self, Markdown},
@@ -53,7 +53,7 @@ pub fn publish(
     forge: &Forge,
 ) -> Result<PullRequest, Failure> {
     let denied = |cause: &dyn std::fmt::Display| Failure::new(Outcome::Denied, cause);
-    let bundle = Bundle::read(folder.bundle(&row.task, &row.name)).map_err(|e| denied(&e))?;
+    let bundle = row.read_bundle(folder.path()).map_err(|e| denied(&e))?;
     trust.standing(&bundle).map_err(|fault| denied(&fault))?;
 
     let (api, name) = (forge.api().map_err(Failure::usage)?, name_of(row, forge)?);
@@ -64,6 +64,14 @@ pub fn publish(
     let base = git.fetch(&remote, &bundle.manifest().base, 1).map_err(|error| {
         denied(&format!("cannot fetch the patch's base commit; was it pushed? {error}"))
     })?;
+    let into = &repository.default_branch;
+    let tip = git.ls_remote(&remote, &format!("refs/heads/{into}")).map_err(Failure::internal)?;
+    if tip.as_ref() != Some(&base) && !is_on_branch(api, &name, into, &base)? {
+        return Err(denied(&format!(
+            "the patch's base is not on {into}, so a pull request would bring other commits with \
+             it; check out {into} and run the batch again, or use `apply`"
+        )));
+    }
     let base = git.base(&base).map_err(Failure::internal)?;
 
     let scanner = Scanner::new(Options::default()).map_err(Failure::internal)?;
@@ -76,8 +84,25 @@ pub fn publish(
     let body = Page::of(&bundle, &scanner).render(status);
     let draft = bundle.result().outcome != Outcome::Proposed;
     let publisher = Publisher { forge: api, repository: &repository, remote: &remote, git: &git };
-    let published = publisher.pull_request(&change, &repository.default_branch, body, draft)?;
+    let published = publisher.pull_request(&change, into, body, draft)?;
     Ok(PullRequest::of(&published.pull))
+}
+
+fn is_on_branch(
+    api: &api::Forge,
+    name: &RepoName,
+    branch: &str,
+    commit: &str,
+) -> Result<bool, Failure> {
+    #[derive(Deserialize)]
+    struct Comparison {
+        total_commits: u64,
+    }
+
+    let branch = branch.split('/').map(api::escape).map(|part| part.to_string());
+    let route =
+        format!("/repos/{name}/compare/{}...{commit}", branch.collect::<Vec<_>>().join("/"));
+    Ok(api.get::<Comparison>(&route).map_err(Failure::internal)?.total_commits == 0)
 }
 
 /// The pair's open pull request, or else its latest.

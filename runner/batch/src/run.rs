@@ -8,7 +8,7 @@ use std::{
 
 use patchlock_evidence::{Bundle, Signer};
 use patchlock_launcher::{Abort, InBatch, Observer, Owner, Purse, Request, Secrets};
-use patchlock_protocol::{Event, Failure, Micros, Outcome};
+use patchlock_protocol::{Event, Failure, Outcome};
 
 use crate::{
     Pair, Plan, Row, Summary, folder::Folder, forge::Forge, source::Checkout, summary::VERSION,
@@ -19,12 +19,13 @@ pub trait Watcher: Sync {
     /// The pair is about to run; the result hears its events.
     fn started(&self, pair: &Pair) -> Observer;
     /// `resumed`: an earlier process had finished it.
-    fn finished(&self, row: &Row, resumed: bool, spent: Micros);
+    fn finished(&self, row: &Row, resumed: bool);
 }
 
 pub struct Batch<'a> {
     pub plan: &'a Plan,
     pub folder: &'a Folder,
+    pub purse: &'a Purse,
     pub retry_failed: bool,
     pub forge: &'a Forge,
     pub secrets: &'a Secrets,
@@ -37,11 +38,7 @@ impl Batch<'_> {
     /// Writes the summary, unless the launcher is stopped.
     pub fn run(&self) -> Result<Summary, Abort> {
         let Self { plan, folder, .. } = *self;
-        let running = Running {
-            batch: self,
-            purse: folder.purse(plan.budget, plan.shard)?,
-            halt: OnceLock::new(),
-        };
+        let running = Running { batch: self, halt: OnceLock::new() };
         let rows = Mutex::new(plan.pairs.iter().map(Row::pending).collect::<Vec<_>>());
         let queue = Mutex::new(by_repository(&plan.pairs).into_iter());
         let next = || queue.lock().unwrap().next();
@@ -90,7 +87,6 @@ fn by_repository(pairs: &[Pair]) -> Vec<(usize, Arc<Checkout>)> {
 
 struct Running<'a> {
     batch: &'a Batch<'a>,
-    purse: Purse,
     /// Why no further pair may call the model.
     halt: OnceLock<Failure>,
 }
@@ -111,7 +107,7 @@ impl Running<'_> {
             }
             Err(stopped) => return Err(stopped),
         };
-        watcher.finished(&row, resumed, self.purse.committed());
+        watcher.finished(&row, resumed);
         Ok(row)
     }
 
@@ -141,12 +137,12 @@ impl Running<'_> {
         }
 
         let observer = watcher.started(pair);
-        let base = checkout.open(&pair.source, forge)?;
+        let base = checkout.open(&pair.source, forge, settings.sandbox_limits().disk_bytes)?;
         let (task, settings, signer, batch) = (
             &task,
             &settings,
             self.batch.signer,
-            Some(InBatch { purse: &self.purse, folder: folder.path() }),
+            Some(InBatch { purse: self.batch.purse, folder: folder.path() }),
         );
         let request =
             Request { base: &base, trusted: None, task, settings, out: &out, signer, batch };
@@ -160,7 +156,7 @@ impl Running<'_> {
     fn halts(&self, failure: &Failure) -> bool {
         let halt = match failure.outcome {
             Outcome::Authentication => failure.clone(),
-            Outcome::Budget if self.purse.ran_out() => Failure::new(
+            Outcome::Budget if self.batch.purse.ran_out() => Failure::new(
                 Outcome::Budget,
                 "the batch's budget is used up; raise `budget-usd` and run the same command",
             ),

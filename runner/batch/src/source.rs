@@ -109,14 +109,15 @@ impl Source {
 pub(crate) struct Checkout(OnceLock<Result<(Scratch, PathBuf), Failure>>);
 
 impl Checkout {
-    pub fn open(&self, source: &Source, forge: &Forge) -> Result<Base, Failure> {
+    pub fn open(&self, source: &Source, forge: &Forge, max_bytes: u64) -> Result<Base, Failure> {
         if let Some(path) = source.work_tree() {
             return Ok(Base::open(path)?);
         }
         let clone = || {
             let scratch = Scratch::create().map_err(Failure::internal)?;
             let path = scratch.path().join(source.name());
-            git::checkout(&source.to_clone(forge)?, "HEAD", 1, &path).map_err(Failure::usage)?;
+            git::checkout_within(&source.to_clone(forge)?, "HEAD", 1, &path, Some(max_bytes))
+                .map_err(Failure::usage)?;
             Ok((scratch, path))
         };
         let (_, path) = self.0.get_or_init(clone).as_ref().map_err(Clone::clone)?;

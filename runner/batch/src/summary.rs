@@ -138,6 +138,17 @@ impl Row {
         }
     }
 
+    /// The pair's bundle in the batch's `folder`, if it is still the one that the index shows.
+    pub(crate) fn read_bundle(&self, folder: &Path) -> Result<Bundle, String> {
+        let path = folder.join(&self.task).join(&self.name);
+        let fault = match Bundle::read(&path) {
+            Ok(bundle) if Some(bundle.digest()) == self.bundle => return Ok(bundle),
+            Ok(_) => format!("it is not the bundle that {SUMMARY} lists"),
+            Err(damage) => damage.to_string(),
+        };
+        Err(format!("{}: {fault}; run the batch to its end first", path.display()))
+    }
+
     pub fn has_failed(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.exit_code() != 0)
     }
@@ -148,8 +159,8 @@ impl Row {
 }
 
 fn note(message: &str) -> String {
-    let words = message.split_whitespace().flat_map(|word| word.chars().chain([' ']));
-    words.take(MAX_NOTE_CHARS).collect::<String>().trim_end().to_owned()
+    let lines: Vec<_> = message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    lines.join(" | ").chars().take(MAX_NOTE_CHARS).collect()
 }
 
 /// Leaves out blob ids, line numbers and context, which differ between repositories.

@@ -151,3 +151,40 @@ fn publishing_verifies_updates_and_never_reopens_and_status_tells_each_state() {
     );
     assert!((0..5).all(|number| pulls(&gitea, &format!("r{number}")).len() == 1));
 }
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_pull_request_holds_only_the_patch_that_the_index_shows() {
+    let (gitea, fleet) = (Gitea::start(), Fleet::of(&[]));
+    organisation(&gitea, &fleet, 1);
+    let url = gitea.git_url("r0").replace("/owner/", "/acme/");
+    fleet.0.git(&["remote", "add", "origin", &url]);
+    let run = |line: &str| {
+        let repo = fleet.0.path().display().to_string();
+        let file = format!("tasks: [{{id: t, repos: '{repo}', command: echo {line} > b}}]");
+        fleet.batch(file).run().exits(0);
+    };
+    let publish = || at(&gitea, &mut fleet.patchlock(&["batch", "publish", "out"])).run();
+
+    fleet.0.write("unfinished", "");
+    fleet.0.commit();
+    fleet.0.git(&["push", "--quiet", "origin", "HEAD:refs/heads/topic"]);
+    run("first");
+    publish().exits(7).says("base is not on main");
+
+    fleet.0.write("later", "");
+    fleet.0.commit();
+    fleet.0.git(&["push", "--quiet", "origin", "main"]);
+    fleet.0.git(&["checkout", "--quiet", "HEAD^"]);
+    // What a batch leaves when it is killed after a pair, and before its summary.
+    let stale = fleet.read("out/summary.json");
+    run("second");
+    let current = fleet.read("out/summary.json");
+    fs::write(fleet.path("out/summary.json"), stale).unwrap();
+    publish().exits(7).says("not the bundle that summary.json lists");
+    assert!(pulls(&gitea, "r0").is_empty());
+
+    fs::write(fleet.path("out/summary.json"), current).unwrap();
+    publish().exits(0);
+    assert!(pulls(&gitea, "r0")[0]["body"].as_str().unwrap().contains("has moved since"));
+}

@@ -118,6 +118,25 @@ fn a_bare_repository_is_cloned_shallow_and_the_clone_is_removed() {
 }
 
 #[test]
+fn a_clone_may_take_no_more_than_max_disk() {
+    let fleet = Fleet::of(&["a"]);
+    fleet.commit("a", "large.txt", &"line\n".repeat(1 << 20));
+    fleet.0.git(&["clone", "--quiet", "--bare", "../a", "../bare.git"]);
+    let file =
+        |size| format!("tasks: [{{id: t, repos: bare.git, command: touch b, max-disk: {size}}}]");
+    fleet.batch(file("2MiB")).run().exits(4).says("more than 2097152 bytes").says("`max-disk`");
+    fleet.batch(file("1GiB")).run().exits(0);
+}
+
+#[test]
+fn the_index_counts_failed_checks_among_the_failures() {
+    let fleet = Fleet::of(&["a"]);
+    fleet.batch("tasks: [{id: t, repos: a, command: touch b, check: exit 1}]").run().exits(11);
+    let page = fleet.read("out/index.html");
+    assert!(page.contains("Failed or pending<b>1</b>") && page.contains("Change 1"), "{page}");
+}
+
+#[test]
 fn a_folder_of_other_files_is_refused() {
     let fleet = Fleet::of(&["a", "out"]);
     let mut batch = fleet.batch("tasks: [{id: t, repos: a, command: touch b}]");

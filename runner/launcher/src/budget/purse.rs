@@ -50,6 +50,15 @@ impl Purse {
         Ok(last_line(path)?.0)
     }
 
+    pub fn budget(&self) -> Micros {
+        self.budget
+    }
+
+    /// Without what is held for requests that are under way.
+    pub fn spent(&self) -> Micros {
+        self.state.lock().unwrap().spent
+    }
+
     /// Whether a request has been refused for want of money.
     pub fn ran_out(&self) -> bool {
         self.state.lock().unwrap().ran_out

@@ -317,7 +317,7 @@ impl Settings {
         self.check_timeout.as_ref().map_or(usual, |span| span.value.0)
     }
 
-    pub(crate) fn sandbox_limits(&self) -> Limits {
+    pub fn sandbox_limits(&self) -> Limits {
         let usual = Limits::default();
         let bytes = |size: &Typed<ByteSize>| size.value.as_u64();
         Limits {

@@ -9,13 +9,15 @@ use std::{
     process::{Child, Command, Stdio},
     sync::mpsc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use super::{Error, Remote, remote::Transport};
+use super::{Error, Remote, remote::Transport, room::Room};
 use crate::error::At;
 
 const DEADLINE: Duration = Duration::from_secs(20 * 60);
+/// How often a running command's use of the disk is measured.
+const GLANCE: Duration = Duration::from_secs(1);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 
 const SETTINGS: &[(&str, &str)] = &[
@@ -59,6 +61,7 @@ pub struct Git {
     command: Command,
     action: &'static str,
     remote: Option<Remote>,
+    room: Option<Room>,
 }
 
 impl Git {
@@ -78,7 +81,11 @@ impl Git {
             command.env(switch, "1");
         }
         command.arg(action);
-        Ok(Self { command, action, remote: None })
+        Ok(Self { command, action, remote: None, room: None })
+    }
+
+    pub fn within(self, room: Option<Room>) -> Self {
+        Self { room, ..self }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -124,7 +131,14 @@ impl Git {
             self.command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
         }
         let action = self.action;
-        match supervise(&mut self.command, DEADLINE).at("git")? {
+        let started = Instant::now();
+        let mut full = Ok(());
+        let ended = supervise(&mut self.command, || {
+            full = self.room.as_ref().map_or(Ok(()), Room::check);
+            full.is_ok() && started.elapsed() < DEADLINE
+        });
+        full?;
+        match ended.at("git")? {
             None => Err(Error::TimedOut { action, minutes: DEADLINE.as_secs() / 60 }),
             Some((true, [stdout, _])) => Ok(stdout),
             Some((false, [stdout, stderr])) => {
@@ -137,8 +151,11 @@ impl Git {
     }
 }
 
-/// Whether the command succeeded, and what it printed. `None` if it ran past `deadline`.
-fn supervise(command: &mut Command, deadline: Duration) -> io::Result<Option<(bool, [String; 2])>> {
+/// Whether the command succeeded, and what it printed. `None` if it was not let go on.
+fn supervise(
+    command: &mut Command,
+    mut may_go_on: impl FnMut() -> bool,
+) -> io::Result<Option<(bool, [String; 2])>> {
     let group = Group::new()?;
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.process_group(group.0.id() as i32).spawn()?;
@@ -148,7 +165,12 @@ fn supervise(command: &mut Command, deadline: Duration) -> io::Result<Option<(bo
         let stderr = scope.spawn(|| beginning(stderr.expect("it is piped")));
         let (exited, exit) = mpsc::channel();
         scope.spawn(move || exited.send(child.wait()));
-        let status = exit.recv_timeout(deadline).ok();
+        let status = loop {
+            match exit.recv_timeout(GLANCE) {
+                Err(_) if may_go_on() => {}
+                status => break status.ok(),
+            }
+        };
         drop(group);
         let printed = [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
         Ok(status.transpose()?.map(|status| (status.success(), printed)))
@@ -187,7 +209,9 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, deadline: Duration) -> Option<(bool, [String; 2])> {
-        supervise(Command::new("/bin/sh").args(["-c", script]), deadline).unwrap()
+        let started = Instant::now();
+        supervise(Command::new("/bin/sh").args(["-c", script]), || started.elapsed() < deadline)
+            .unwrap()
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod command;
 mod commits;
 mod remote;
+mod room;
 
 use std::{
     fs,
@@ -17,6 +18,7 @@ pub use remote::Remote;
 
 use crate::{Base, error::At};
 use command::Git;
+use room::Room;
 
 /// A repository with any other configuration is refused: no list of dangerous names is complete.
 const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n";
@@ -35,6 +37,8 @@ pub enum Error {
     Tampered(PathBuf),
     #[error("git {action} took more than {minutes} minutes. Check the network, and run again")]
     TimedOut { action: &'static str, minutes: u64 },
+    #[error("the clone takes more than {max_bytes} bytes of disk. Raise `max-disk`")]
+    TooLarge { max_bytes: u64 },
     #[error("{} changed on the remote meanwhile, so nothing was pushed", Printable(name))]
     LeaseLost { name: String },
     #[error("git {action} failed: {}", Printable(message))]
@@ -63,6 +67,7 @@ pub struct RefUpdate<'a> {
 /// A repository without hooks, remotes or any configuration but [`CONFIG`].
 pub struct HardenedRepo {
     path: PathBuf,
+    room: Option<Room>,
 }
 
 impl HardenedRepo {
@@ -74,7 +79,7 @@ impl HardenedRepo {
         }
         fs::write(path.join("config"), CONFIG).at(&path)?;
         fs::write(path.join("HEAD"), "ref: refs/heads/main\n").at(&path)?;
-        Ok(Self { path })
+        Ok(Self { path, room: None })
     }
 
     pub fn path(&self) -> &Path {
@@ -175,7 +180,7 @@ impl HardenedRepo {
         if redirect.symlink_metadata().is_ok() {
             return Err(Error::Tampered(redirect));
         }
-        Git::new(&self.path, action)
+        Ok(Git::new(&self.path, action)?.within(self.room.clone()))
     }
 
     fn open(&self) -> Result<gix::Repository, Error> {
@@ -186,11 +191,24 @@ impl HardenedRepo {
 /// A work tree in `folder`, which must be new or empty, with `source` as its detached `HEAD`.
 /// No filter or hook runs, no submodule is fetched, and neither address nor token is stored.
 pub fn checkout(remote: &Remote, source: &str, depth: u32, folder: &Path) -> Result<Base, Error> {
+    checkout_within(remote, source, depth, folder, None)
+}
+
+/// The same, but git is stopped once the folder holds more than `max_bytes`.
+pub fn checkout_within(
+    remote: &Remote,
+    source: &str,
+    depth: u32,
+    folder: &Path,
+    max_bytes: Option<u64>,
+) -> Result<Base, Error> {
     let folder = new_folder(folder)?;
-    let repo = HardenedRepo::create(&folder.join(".git"))?;
+    let room = max_bytes.map(|max_bytes| Room { folder: folder.clone(), max_bytes });
+    let repo = HardenedRepo { room, ..HardenedRepo::create(&folder.join(".git"))? };
     let commit = repo.fetch(remote, source, depth)?;
     let git = repo.git("checkout")?.work_tree(&folder);
     git.args(["--quiet", "--detach", "--no-recurse-submodules", &commit]).run()?;
+    repo.room.as_ref().map_or(Ok(()), Room::check)?;
     Ok(Base::open(&folder)?)
 }
 

@@ -1,14 +1,18 @@
 //! A batch as it runs: a live table on a terminal, and a line for each pair that ends.
 
 use std::{
+    fmt,
     io::{IsTerminal, Write},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use indicatif::{
+    HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState,
+    ProgressStyle,
+};
 use patchlock_batch::{Pair, Plan, Row, Watcher};
-use patchlock_launcher::Observer;
+use patchlock_launcher::{Observer, Purse};
 use patchlock_protocol::{Event, Micros, Printable};
 
 use crate::progress::{Output, print_json};
@@ -19,26 +23,40 @@ pub struct Board {
     output: Output,
     table: MultiProgress,
     total: ProgressBar,
-    budget: Micros,
     /// Keeps the lines in the order of their numbers.
     finished: Mutex<u64>,
 }
 
 impl Board {
-    pub fn new(plan: &Plan, output: Output) -> Self {
+    pub fn new(plan: &Plan, purse: Arc<Purse>, output: Output) -> Self {
         let table = MultiProgress::new();
         if output == Output::Jsonl || !std::io::stderr().is_terminal() {
             table.set_draw_target(ProgressDrawTarget::hidden());
         }
-        let template = "{bar:30.cyan} {pos}/{len} pairs  {msg}  {elapsed} gone, about {eta} left";
-        let total = add_line(&table, ProgressBar::new(plan.pairs.len() as u64), template);
-        Self { output, table, total, budget: plan.budget, finished: Mutex::new(0) }
+        let spend = move |_: &ProgressState, line: &mut dyn fmt::Write| {
+            if purse.budget() > Micros::ZERO {
+                write!(line, "{} of {}  ", purse.spent(), purse.budget()).ok();
+            }
+        };
+        let left = |state: &ProgressState, line: &mut dyn fmt::Write| {
+            // There is no estimate until a pair has ended.
+            if !state.eta().is_zero() {
+                write!(line, ", about {:#} left", HumanDuration(state.eta())).ok();
+            }
+        };
+        let style = style("{bar:20.cyan} {pos}/{len} pairs  {spend}{elapsed} gone{left}");
+        let style = style.with_key("spend", spend).with_key("left", left);
+        let total = add_line(&table, ProgressBar::new(plan.pairs.len() as u64), style);
+        Self { output, table, total, finished: Mutex::new(0) }
     }
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("a fixed template")
+}
+
 /// The line leaves the table when it is dropped.
-fn add_line(table: &MultiProgress, line: ProgressBar, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("a fixed template");
+fn add_line(table: &MultiProgress, line: ProgressBar, style: ProgressStyle) -> ProgressBar {
     let line = table.add(line.with_style(style).with_finish(ProgressFinish::AndClear));
     if !table.is_hidden() {
         line.enable_steady_tick(TICK);
@@ -51,9 +69,9 @@ impl Watcher for Board {
         if self.table.is_hidden() {
             return Arc::new(|_| {});
         }
-        let template = "{spinner:.cyan} {prefix:36!} {elapsed:>4}  {wide_msg}";
+        let style = style("{spinner:.cyan} {prefix:36!} {elapsed:>4}  {wide_msg}");
         let line = ProgressBar::no_length().with_prefix(format!("{}/{}", pair.task.id, pair.name));
-        let (line, spent) = (add_line(&self.table, line, template), Mutex::new(Micros::ZERO));
+        let (line, spent) = (add_line(&self.table, line, style), Mutex::new(Micros::ZERO));
         Arc::new(move |event| {
             let mut spent = spent.lock().unwrap();
             if let Event::ModelRequest { cost_micros, .. } = event {
@@ -63,11 +81,10 @@ impl Watcher for Board {
         })
     }
 
-    fn finished(&self, row: &Row, resumed: bool, spent: Micros) {
+    fn finished(&self, row: &Row, resumed: bool) {
         let mut finished = self.finished.lock().unwrap();
         *finished += 1;
         self.total.set_position(*finished);
-        self.total.set_message(format!("{spent} of {}", self.budget));
         if resumed {
             // It took no time, and says nothing about those that remain.
             self.total.reset_eta();

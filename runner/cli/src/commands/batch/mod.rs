@@ -7,10 +7,12 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
+    sync::Arc,
 };
 
 use board::Board;
 use patchlock_batch::{Batch, Folder, Forge, INDEX, Plan, Selection, Shard, Summary};
+use patchlock_evidence::text::count;
 use patchlock_launcher::{Abort, Owner, Secrets, Settings};
 use patchlock_protocol::{Failure, Printable};
 use serde_json::json;
@@ -102,9 +104,10 @@ fn start(args: &Args, secrets: &Secrets) -> Result<ExitCode, Abort> {
     let folder = &Folder::lock(out)?;
     let signer = &signer();
     let owner = &Owner::install()?;
-    let board = Board::new(plan, output);
+    let purse = &Arc::new(folder.purse(plan.budget, plan.shard)?);
+    let board = Board::new(plan, purse.clone(), output);
     let summary =
-        Batch { plan, folder, retry_failed, forge, secrets, signer, owner, watcher: &board }
+        Batch { plan, folder, purse, retry_failed, forge, secrets, signer, owner, watcher: &board }
             .run()?;
     drop(board);
     let code = report(&summary, out, output);
@@ -126,8 +129,8 @@ fn print_plan(plan: &Plan, output: Output) {
         let (bundle, most) = (format!("{}/{}", pair.task.id, pair.name), pair.worst_case());
         say(format!("{bundle:40} {most:>8}  {}", pair.source.label()));
     }
-    let (pairs, jobs, most) = (plan.pairs.len(), plan.jobs, plan.worst_case());
-    say(format!("{pairs} pairs, {jobs} at a time, can cost at most {most}. Nothing was run."));
+    let (pairs, jobs, most) = (count(plan.pairs.len(), "pair"), plan.jobs, plan.worst_case());
+    say(format!("{pairs}, {jobs} at a time, can cost at most {most}. Nothing was run."));
 }
 
 fn report(summary: &Summary, out: &Path, output: Output) -> ExitCode {
