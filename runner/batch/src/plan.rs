@@ -215,12 +215,12 @@ fn sources(repos: Repos, folder: &Path, forge: &Forge) -> Result<Vec<Source>, St
         Repos::Listed(file) => {
             let file = folder.join(file);
             let list = text::read_file(&file, MAX_FILE_BYTES).map_err(|error| error.message)?;
-            let lines = (1..).zip(list.lines().map(str::trim));
+            let lines = (1..).zip(list.lines().map(without_comment));
             let parse = |(number, line)| {
                 Source::parse(line, file.parent().unwrap_or(folder))
                     .map_err(|cause| format!("{cause} (line {number} of {})", file.display()))
             };
-            let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+            let lines = lines.filter(|(_, line)| !line.is_empty());
             match lines.map(parse).collect::<Result<Vec<_>, _>>()? {
                 none if none.is_empty() => Err(format!("{} lists no repository", file.display())),
                 sources => Ok(sources),
@@ -231,6 +231,13 @@ fn sources(repos: Repos, folder: &Path, forge: &Forge) -> Result<Vec<Source>, St
             urls.iter().map(|url| Source::parse(url, folder)).collect()
         }
     }
+}
+
+/// As in YAML, a `#` within a word is part of it.
+fn without_comment(line: &str) -> &str {
+    let mut marks = line.match_indices('#').map(|(at, _)| &line[..at]);
+    let before = marks.find(|before| before.is_empty() || before.ends_with(char::is_whitespace));
+    before.unwrap_or(line).trim()
 }
 
 /// The first repository of a name keeps it, so that adding another later moves no bundle.

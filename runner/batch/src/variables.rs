@@ -3,7 +3,13 @@
 
 use crate::file::Variables;
 
+/// The shell itself acts on these, and expands some of them as it would a script.
+const SHELLS_OWN: &[&str] = &["BASHOPTS", "BASH_ENV", "HOME", "PATH", "PS4", "SHELLOPTS"];
+
 pub fn check_names(variables: &Variables) -> Result<(), String> {
+    if let Some(name) = SHELLS_OWN.iter().find(|name| variables.contains_key(**name)) {
+        return Err(format!("`{name}` is the shell's own variable: choose another name"));
+    }
     match variables.keys().find(|name| !is_name(name)) {
         Some(name) => Err(format!("`{name}` cannot name a variable: use letters, digits and _")),
         None => Ok(()),

@@ -83,3 +83,24 @@ fn a_variables_value_is_text_in_a_prompt_and_never_shell_syntax() {
     let asked = |text: &str| model.requests().iter().any(|request| request.text.contains(text));
     assert!(asked("Greet 1.10.") && asked("Greet $(touch ran)") && asked("' {{who}}."));
 }
+
+#[test]
+fn a_comment_may_follow_a_listed_repository() {
+    let fleet = Fleet::of(&["a", "c#"]);
+    std::fs::write(fleet.path("repos.txt"), "  # all\na\t# core\nc#\n").unwrap();
+    fleet.batch("tasks: [{id: t, repos: [file: repos.txt], command: touch b}]").run().exits(0);
+    assert_eq!(fleet.column("repo"), ["a", "c#"]);
+}
+
+#[test]
+fn a_variable_is_as_typed_and_cannot_be_one_of_the_shells_own() {
+    let fleet = Fleet::of(&["a"]);
+    let file = |name| {
+        format!("tasks: [{{id: t, repos: a, vars: {{{name}: 1.10}}, command: echo $n > b}}]")
+    };
+    fleet.batch(file("n")).run().exits(0);
+    assert!(fleet.read("out/t/a/proposal.patch").ends_with("+1.10\n"));
+    for name in ["PATH", "BASH_ENV"] {
+        fleet.batch(file(name)).run().exits(2).says("the shell's own variable").says("line 1");
+    }
+}

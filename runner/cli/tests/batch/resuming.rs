@@ -1,7 +1,7 @@
 //! The same command, run again.
 
 use std::{
-    process::Stdio,
+    process::{Command, Stdio},
     sync::{Mutex, mpsc},
     time::Duration,
 };
@@ -63,4 +63,21 @@ fn a_killed_batch_keeps_what_was_done_and_what_was_reserved() {
     assert_eq!(model.requests().len(), 2 + 1 + 4);
     let lost = fleet.summary()["cost_micros"].as_u64().unwrap() - 3 * PAIR_MICROS;
     assert!(lost > model.requests()[2].output_cap().unwrap(), "{lost}");
+}
+
+#[test]
+fn a_stopped_batch_says_how_to_go_on() {
+    let (fleet, (hanging, hangs)) = (Fleet::numbered(1), mpsc::channel());
+    let model = ScriptedModel::answering(move |_| {
+        hanging.send(()).unwrap();
+        Turn::hang()
+    })
+    .unwrap();
+    let batch = fleet.batch_on(&model, &prompts("9")).stderr(Stdio::piped()).spawn().unwrap();
+    hangs.recv_timeout(Duration::from_secs(120)).unwrap();
+    Command::new("sh").args(["-c", &format!("kill {}", batch.id())]).run().exits(0);
+    let stopped = batch.wait_with_output().unwrap();
+    assert_eq!(stopped.status.code(), Some(143));
+    assert!(String::from_utf8_lossy(&stopped.stderr).contains("the same command goes on"));
+    fleet.batch_on(&editing_model(), &prompts("9")).run().exits(0).says("1 proposed");
 }

@@ -3,7 +3,10 @@
 use std::{
     fmt,
     io::{IsTerminal, Write},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -23,6 +26,8 @@ pub struct Board {
     output: Output,
     table: MultiProgress,
     total: ProgressBar,
+    /// Pairs that an earlier process finished say nothing about the time that is left.
+    ran: Arc<AtomicU32>,
     /// Keeps the lines in the order of their numbers.
     finished: Mutex<u64>,
 }
@@ -38,16 +43,18 @@ impl Board {
                 write!(line, "{} of {}  ", purse.spent(), purse.budget()).ok();
             }
         };
-        let left = |state: &ProgressState, line: &mut dyn fmt::Write| {
-            // There is no estimate until a pair has ended.
-            if !state.eta().is_zero() {
-                write!(line, ", about {:#} left", HumanDuration(state.eta())).ok();
+        let ran = Arc::new(AtomicU32::new(0));
+        let (ran_so_far, pairs) = (ran.clone(), plan.pairs.len() as u64);
+        let left = move |state: &ProgressState, line: &mut dyn fmt::Write| {
+            if let Some(each) = state.elapsed().checked_div(ran_so_far.load(Relaxed)) {
+                let left = HumanDuration(each * (pairs - state.pos()) as u32);
+                write!(line, ", about {left:#} left").ok();
             }
         };
         let style = style("{bar:20.cyan} {pos}/{len} pairs  {spend}{elapsed} gone{left}");
         let style = style.with_key("spend", spend).with_key("left", left);
-        let total = add_line(&table, ProgressBar::new(plan.pairs.len() as u64), style);
-        Self { output, table, total, finished: Mutex::new(0) }
+        let total = add_line(&table, ProgressBar::new(pairs), style);
+        Self { output, table, total, ran, finished: Mutex::new(0) }
     }
 }
 
@@ -85,10 +92,7 @@ impl Watcher for Board {
         let mut finished = self.finished.lock().unwrap();
         *finished += 1;
         self.total.set_position(*finished);
-        if resumed {
-            // It took no time, and says nothing about those that remain.
-            self.total.reset_eta();
-        }
+        self.ran.fetch_add(u32::from(!resumed), Relaxed);
         if self.output == Output::Jsonl {
             let mut fields = serde_json::json!(row);
             fields["event"] = "pair".into();

@@ -77,7 +77,14 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     // Whatever the step, the key leaves the environment before anything else happens.
     let secrets = Secrets::take(args.key_stdin)?;
     match args.afterwards {
-        None => start(&args, &secrets).or_else(|abort| aborted(abort, args.output)),
+        None => start(&args, &secrets).or_else(|abort| match abort {
+            Abort::Stopped(_) => {
+                let advice = "stopped; finished pairs are kept, and the same command goes on";
+                writeln!(std::io::stderr(), "{advice}").ok();
+                Ok(abort.exit_code().into())
+            }
+            Abort::Failed(_) => aborted(abort, args.output),
+        }),
         Some(afterwards) => {
             drop(secrets);
             match afterwards {
