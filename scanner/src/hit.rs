@@ -13,6 +13,8 @@ pub struct Hit<'s> {
     pub level: Level,
     pub evidence: Evidence,
     pub span: Range<usize>,
+    /// It has no mark, yet is unlike what people make up for tests and manuals.
+    pub convincing: bool,
     /// `None` for a value that someone could guess and check against its digest.
     digest: Option<[u8; 32]>,
 }
@@ -47,7 +49,7 @@ impl<'s> Hit<'s> {
             (Level::Advise, Evidence::Format { .. }) => Evidence::PublicFormat,
             (Level::Advise, _) => Evidence::Suspicion,
         };
-        Self { rule, level, evidence, span, digest }
+        Self { rule, level, evidence, span, convincing: false, digest }
     }
 
     pub fn moved(self, to: impl Fn(Range<usize>) -> Option<Range<usize>>) -> Option<Self> {
@@ -57,6 +59,10 @@ impl<'s> Hit<'s> {
     /// For a value that a person chose, however strong it looks.
     pub fn guessable(self) -> Self {
         Self { digest: None, ..self }
+    }
+
+    pub fn convincing(self, convincing: bool) -> Self {
+        Self { convincing, ..self }
     }
 
     /// A public id excuses the same text, but not a longer secret that holds it.

@@ -26,16 +26,13 @@ const NAMES: &[&str] = &["_test.", ".test.", "_spec.", ".spec.", "Test.", "Tests
 
 /// The level of a hit in a change to `path`.
 ///
-/// A made-up password looks just like a real one, and one false block throws a run away. So here a
-/// value with nothing but its surroundings against it is left to the reviewer.
-pub fn level_in(path: &str, hit: &Hit) -> Level {
+/// One false block throws a run away. So here a value with nothing but its surroundings against it
+/// is left to the reviewer, unless it is convincing and the change brings it in.
+pub fn level_in(path: &str, hit: &Hit, old: bool) -> Level {
     let mut parts = path.rsplit('/');
     let name = parts.next().unwrap_or_default();
     let is_sample = NAMES.iter().any(|part| name.contains(part))
         || parts.any(|folder| FOLDERS.contains(&folder));
-    if is_sample && matches!(hit.evidence, Evidence::Name | Evidence::Vendor | Evidence::Syntax) {
-        Level::Advise
-    } else {
-        hit.level
-    }
+    let unmarked = matches!(hit.evidence, Evidence::Name | Evidence::Vendor | Evidence::Syntax);
+    if is_sample && unmarked && (old || !hit.convincing) { Level::Advise } else { hit.level }
 }

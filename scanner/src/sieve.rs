@@ -174,25 +174,35 @@ fn classify(text: &[u8], blocks: &mut Vec<u64>, test: impl Fn(u8, u8, u8) -> boo
             *flag = u8::from(test(block[i], block[i + 1], block[i + 2])).wrapping_neg();
         }
         // One bit of each byte. The compiler does not find the instruction for this by itself.
-        let eight = |i: usize| i64::from_le_bytes(flags.as_chunks().0[i]);
         let bits = match_target! {
             "x86_64+avx512bw" => {
                 use std::arch::x86_64::{_mm512_movepi8_mask, _mm512_setr_epi64};
+                let eight = |i| eight(&flags, i) as i64;
                 let [a, b, c, d, e, f, g, h] = [0, 1, 2, 3, 4, 5, 6, 7].map(eight);
                 _mm512_movepi8_mask(_mm512_setr_epi64(a, b, c, d, e, f, g, h))
             },
             "x86_64+avx2" => {
                 use std::arch::x86_64::{_mm256_movemask_epi8, _mm256_setr_epi64x};
+                let eight = |i| eight(&flags, i) as i64;
                 let half = |i| _mm256_setr_epi64x(eight(i), eight(i + 1), eight(i + 2), eight(i + 3));
                 u64::from(_mm256_movemask_epi8(half(0)) as u32) | (_mm256_movemask_epi8(half(4)) as u64) << 32
             },
-            _ => {
-                let gather = |i| (eight(i) as u64 & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255);
-                u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|i| (gather(i) >> 56) as u8))
-            },
+            _ => pack(&flags),
         };
         blocks.push(bits);
     }
+}
+
+#[inline(always)]
+fn eight(flags: &[u8; BLOCK], index: usize) -> u64 {
+    u64::from_le_bytes(flags.as_chunks().0[index])
+}
+
+/// One bit of each flag, on any processor. All else in [`classify`] is the same for each.
+#[inline(always)]
+fn pack(flags: &[u8; BLOCK]) -> u64 {
+    let gather = |i| (eight(flags, i) & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255);
+    u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|i| (gather(i) >> 56) as u8))
 }
 
 #[cold]
@@ -212,6 +222,17 @@ mod tests {
         let text =
             b"plain_snake_case_name PLAIN_CAPITAL_NAME plainCamelCaseName name_with_a_digit_1";
         assert!(words(text).map(|word| &text[word]).eq([b"name_with_a_digit_1"]));
+    }
+
+    #[test]
+    fn processors_without_avx2_get_the_same_bits() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let in_every_lane = (0..=255).map(|byte| u64::from_le_bytes([byte; 8]));
+        for bits in in_every_lane.chain((0..2000).map(|_| rng.u64(..))) {
+            let flags = std::array::from_fn(|i| (bits >> i & 1) as u8 * u8::MAX);
+            assert_eq!(pack(&flags), bits);
+            assert_eq!(Bits::of(&flags, |_, flag, _| flag != 0).from(0), bits);
+        }
     }
 
     #[test]

@@ -144,7 +144,8 @@ impl Scan<'_> {
             let old = change.as_ref().is_some_and(|change| change.old)
                 && !adds_to(&window.bytes[hit.span.clone()]);
             if !(scanner.accepts(hit, &fingerprint) || old && self.reading == Reading::Additions) {
-                let level = change.map_or(hit.level, |change| sample::level_in(change.path, hit));
+                let level =
+                    change.map_or(hit.level, |change| sample::level_in(change.path, hit, old));
                 findings.push(Finding {
                     rule: hit.rule.into(),
                     path: redacted_path.clone(),

@@ -59,7 +59,7 @@ pub fn is_name(byte: u8) -> bool {
 }
 
 fn is_gap(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || sieve::is_quote(byte) || b"=:<>()[]{,\\|&?*!+}".contains(&byte)
+    byte.is_ascii_whitespace() || sieve::is_quote(byte) || b"=:<>()[]{,\\|&?*!+}@".contains(&byte)
 }
 
 /// Whether `gap` joins a name to a value, and not one item or statement to the next.
@@ -68,5 +68,6 @@ fn binds(gap: &[u8]) -> bool {
     let continued =
         first_line.len() == gap.len() || first_line.iter().any(|byte| b"=:>(\\".contains(byte));
     let arguments = !gap.contains(&b',') || (sieve::is_quote(gap[0]) && !gap.contains(&b')'));
-    continued && arguments && !sieve::contains_any(gap, &["&&", "}"])
+    let padding = first_line.len() < gap.len() && first_line.trim_ascii_end() == b"==";
+    continued && arguments && !padding && !sieve::contains_any(gap, &["&&", "}"])
 }

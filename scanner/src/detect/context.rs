@@ -92,7 +92,10 @@ fn is_code(text: &[u8], value: &Range<usize>) -> bool {
 fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     let value = &text[span.clone()];
     let binding = Binding::of_value_at(text, span.start)?;
-    let hit = |rule, level, evidence| Hit::new(rule, level, evidence, text, span.clone());
+    let hit = |rule, level, evidence| {
+        let convincing = evidence == Evidence::Vendor || is_convincing(value, &binding);
+        Hit::new(rule, level, evidence, text, span.clone()).convincing(convincing)
+    };
     if binding.role == Role::Password && (binding.assigned || value.len() >= sieve::LONG) {
         let level = password::judge(value).filter(|_| !is_reference(value))?;
         let level = plain_text(value).map_or(Some(level), |plain| password::judge(&plain))?;
@@ -100,7 +103,7 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     }
     let unnamed = matches!(binding.role, Role::Unknown | Role::Identifier);
     if binding.role == Role::Harmless
-        || (unnamed && (value.len() < 20 || is_commit(value)))
+        || (unnamed && value.len() < sieve::LONG)
         || !randomness::is_random(value)
     {
         return None;
@@ -126,6 +129,18 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     })
 }
 
+/// Whether `value` is long and generated, and its name says more than `token` does. Hex needs
+/// more, since manuals are full of frameworks' sample `SECRET_KEY`s and of public search keys.
+fn is_convincing(value: &[u8], binding: &Binding) -> bool {
+    let owned = || role::names_owner(binding.name) && !binding.name.ends_with(b"SECRET_KEY");
+    value.len() >= 20
+        && binding.assigned
+        && matches!(binding.role, Role::Secret | Role::Password | Role::Key)
+        && role::words(binding.name).count() >= 2
+        && (!is_digest(value) || owned())
+        && !(randomness::is_patterned(value) || has_words(value) || plain_text(value).is_some())
+}
+
 /// How much the surroundings say against a random `value`. The less its name says, the more the
 /// value itself must look like a key.
 fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) -> Option<Level> {
@@ -136,11 +151,24 @@ fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) 
     let plain_key =
         || !short && value.iter().any(u8::is_ascii_alphabetic) && !typed() && !has_words(value);
     let owned = || value.len() >= 24 && binding.assigned && role::names_owner(binding.name);
+    let ambiguous = value.len() < 20 || is_commit(value);
     let blocks = match binding.role {
-        Role::Identifier => return (named_vendor && plain_key()).then_some(Level::Advise),
+        // A client's id is half of a login, and in this shape it may be the other half misnamed.
+        Role::Identifier if fits_vendor && role::names_client(binding.name) && plain_key() => true,
+        Role::Identifier => {
+            return (named_vendor && !ambiguous && plain_key()).then_some(Level::Advise);
+        }
         Role::Unknown => {
-            let called_secret = nearby.credential_at_hand && !binding.assigned;
-            let suspect = named_vendor || called_secret || (fits_vendor && nearby.credential);
+            let suspect = if ambiguous {
+                fits_vendor && (nearby.credential_at_hand || (named_vendor && binding.assigned))
+            } else {
+                let vendors_key = fits_vendor
+                    || (binding.assigned && !nearby.vendors.is_empty() && !is_digest(value));
+                named_vendor
+                    || (nearby.credential_at_hand && !binding.assigned)
+                    || (binding.assigned && role::names_client(binding.name))
+                    || (vendors_key && nearby.credential)
+            };
             return ((suspect && plain_key()) || is_tagged_token(value)).then_some(Level::Block);
         }
         _ if fits_vendor || (named_vendor && !short) || is_tagged_token(value) => true,

@@ -21,7 +21,11 @@ pub static COMMAND: Rule = Rule::detector("command-line-password");
 const LONGEST_LOGIN: usize = 256;
 
 fn hit(rule: &'static Rule, level: Level, text: &[u8], span: Range<usize>) -> Hit<'static> {
-    Hit::new(rule.id, level, Evidence::Syntax, text, span).guessable()
+    let value = &text[span.clone()];
+    // Base64 and percent escapes make any password look generated.
+    let encoded = rule.id == BASIC.id || value.contains(&b'%');
+    let generated = !encoded && value.len() >= 12 && password::judge(value) == Some(Level::Block);
+    Hit::new(rule.id, level, Evidence::Syntax, text, span).guessable().convincing(generated)
 }
 
 fn is_unquoted(byte: u8) -> bool {

@@ -12,7 +12,7 @@ pub struct Mentions {
     pub vendors: Vec<&'static Vendor>,
     /// There is a word like "token".
     pub credential: bool,
-    /// It is one of the last few words, on the value's own line.
+    /// It is one of the last few words, on the value's own line or as a caption above it.
     pub credential_at_hand: bool,
 }
 
@@ -34,13 +34,18 @@ impl Mentions {
             let start = letters.len();
             starts.push(start);
             letters.extend(part.iter().map(u8::to_ascii_lowercase));
-            if matches!(
-                Role::of_word(&letters[start..]),
-                Role::Secret | Role::Password | Role::Scheme
-            ) {
+            let role = match &letters[start..] {
+                b"key" => Role::of_key_after(text[..at].trim_ascii_end()),
+                word => Role::of_word(word),
+            };
+            if matches!(role, Role::Secret | Role::Password | Role::Scheme)
+                || (role == Role::Key && part.len() == "key".len())
+            {
                 let since = &text[at + part.len()..];
+                let ends_caption = text[..at].ends_with(b" ") && since.trim_ascii().is_empty();
                 mentions.credential = true;
-                mentions.credential_at_hand = since.len() <= AT_HAND && !since.contains(&b'\n');
+                mentions.credential_at_hand =
+                    since.len() <= AT_HAND && (ends_caption || !since.contains(&b'\n'));
             }
         }
         for &start in starts.iter().rev() {

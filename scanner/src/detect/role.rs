@@ -87,6 +87,12 @@ pub fn names_owner(name: &[u8]) -> bool {
     })
 }
 
+/// Whether `name` is that of a client or its id, as `AcmeClient` and `client_id` are.
+pub fn names_client(name: &[u8]) -> bool {
+    let words = Vec::from_iter(words(name).map(|(_, word)| word.to_ascii_lowercase())).concat();
+    words.ends_with(b"client") || words.ends_with(b"clientid")
+}
+
 /// The words of `camelCase`, `snake_case` or `HTTPHeader2`, each with its position.
 pub fn words(name: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut at = 0;

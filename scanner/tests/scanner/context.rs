@@ -47,6 +47,7 @@ fn a_random_value_under_a_telling_name_blocks_in_any_syntax() {
         "//registry.npmjs.org/:_authToken=@",
         "Server=db;User Id=sa;Password=@;",
         "Your access token is @.",
+        "ACME_KEY_PROD_EU=@",
         "Stripe::Client.new(stripe: \"@\")",
     ];
     for (syntax, value) in
@@ -109,6 +110,7 @@ fn ordinary_text_passes() {
         format!("golang.org/x/oauth2 v0.22.0 h1:{}", noise(32)),
         format!("google.golang.org/api v0.0.0-20240520151616-{}", &commit[..12]),
         format!("uses: actions/create-github-app-token@{commit} # v3"),
+        format!("WkBKOclmOV2xlTVuPw==\n{}", noise(48)),
         format!("Fix the token refresh in {commit}"),
         format!("- fix: serialize keys ([`{commit}`](https://git.acme.dev))"),
         format!("\"id\": \"{}\"", values()[4]),
@@ -153,12 +155,56 @@ fn what_is_only_suspicious_is_advised_on() {
 }
 
 #[test]
-fn in_a_change_to_tests_only_a_marked_credential_blocks() {
-    let level = |path, line: &str| {
-        Scanner::default().scan_patch(adding(path, line).as_bytes()).unwrap()[0].level
-    };
-    let unmarked = format!("secret = \"{}\"", random(ALNUM, 32));
-    assert_eq!(level("src/app.py", &unmarked), Level::Block);
-    assert_eq!(level("tests/app.py", &unmarked), Level::Advise);
-    assert_eq!(level("tests/app.py", &github_token()), Level::Block);
+fn a_value_blocks_with_no_credential_in_its_name() {
+    let (key, commit) = (random(ALNUM, 32), random(HEX, 40));
+    for text in [
+        format!("# Acme app key\n{key}"),
+        format!("client = AcmeClient(\"{key}\")"),
+        format!("// Okta credentials\nvar k = \"{key}\";"),
+        format!("wandb = \"{commit}\""),
+        format!("MISTRAL_CLIENT_ID={key}"),
+    ] {
+        assert_eq!(blocked(&text).len(), 1, "{text}");
+    }
+    for text in [format!("acme = \"{commit}\""), format!("ACME_CLIENT_ID={key}")] {
+        assert_eq!(findings(&text), [], "{text}");
+    }
+}
+
+#[test]
+fn an_objective_c_literal_is_bound_to_its_name() {
+    let text = format!("NSString *acmeKey = @\"{}\";", random(ALNUM, 32));
+    assert_eq!(blocked(text), ["generic-secret"]);
+}
+
+fn level(patch: &str) -> Level {
+    Scanner::default().scan_patch(patch.as_bytes()).unwrap()[0].level
+}
+
+#[test]
+fn in_a_change_to_tests_weak_evidence_is_advised_on() {
+    for line in [
+        format!("secret = \"{}\"", random(ALNUM, 32)),
+        format!("SECRET_KEY = \"{}\"", random(HEX, 32)),
+    ] {
+        assert_eq!(level(&adding("src/app.py", &line)), Level::Block, "{line}");
+        assert_eq!(level(&adding("tests/app.py", &line)), Level::Advise, "{line}");
+    }
+    assert_eq!(level(&adding("tests/app.py", &github_token())), Level::Block);
+}
+
+#[test]
+fn a_convincing_credential_blocks_when_it_is_added_to_tests_or_docs() {
+    for line in [
+        format!("api_key = \"{}\"", random(ALNUM, 32)),
+        format!("ACME_TOKEN={}", random(HEX, 32)),
+        format!("deepgram: {}", random(HEX, 40)),
+        format!("postgres://app:{}@db.acme.dev/app", random(ALNUM, 14)),
+    ] {
+        for path in ["tests/app.py", "docs/app.md"] {
+            assert_eq!(level(&adding(path, &line)), Level::Block, "{line}");
+            let removal = format!("--- a/{path}\n+++ b/{path}\n@@ -1 +0,0 @@\n-{line}\n");
+            assert_eq!(level(&removal), Level::Advise, "{line}");
+        }
+    }
 }
