@@ -34,15 +34,13 @@ impl Mentions {
             let start = letters.len();
             starts.push(start);
             letters.extend(part.iter().map(u8::to_ascii_lowercase));
-            let role = match &letters[start..] {
-                b"key" => Role::of_key_after(text[..at].trim_ascii_end()),
-                word => Role::of_word(word),
-            };
-            if matches!(role, Role::Secret | Role::Password | Role::Scheme)
-                || (role == Role::Key && part.len() == "key".len())
+            let word = &letters[start..];
+            let in_prose = text[..at].ends_with(b" ");
+            if matches!(Role::of_word(word), Role::Secret | Role::Password | Role::Scheme)
+                || (in_prose && word == b"key" && Role::of_key_after(&text[..at - 1]) == Role::Key)
             {
                 let since = &text[at + part.len()..];
-                let ends_caption = text[..at].ends_with(b" ") && since.trim_ascii().is_empty();
+                let ends_caption = in_prose && since.trim_ascii().is_empty();
                 mentions.credential = true;
                 mentions.credential_at_hand =
                     since.len() <= AT_HAND && (ends_caption || !since.contains(&b'\n'));

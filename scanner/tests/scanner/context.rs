@@ -118,6 +118,7 @@ fn ordinary_text_passes() {
         format!("<img alt=\"key\" src=\"data:image/png;base64,{}\">", noise(300_000)),
         "token = tokenizer.next_significant_token_or_default".into(),
         "secret_key = settings.APPLICATION_SECRET_KEY_V2".into(),
+        "(ed25519.Ed25519PrivateKey, ed25519.Ed25519PublicKey)".into(),
         "key: AES_256_GCM_SHA384".into(),
         "password = \"${DB_PASSWORD}\"\napi_key = \"<your-api-key>\"\ntoken: ${{ secrets.TOKEN }}"
             .into(),
