@@ -73,12 +73,21 @@ pub fn replace(path: &Path, edit: &Edit) -> io::Result<()> {
 
 /// Copies a regular file with its mode and, since build tools go by it, its modification time.
 pub fn copy(from: &Path, to: &Path) -> io::Result<fs::File> {
+    /// Up to here a read and a write cost less than setting up a copy in the kernel.
+    const SMALL_FILE_BYTES: u64 = 64 << 10;
     let no_surprises = libc::O_NOFOLLOW | libc::O_NONBLOCK;
     let source = fs::File::options().read(true).custom_flags(no_surprises).open(from)?;
     let original = source.metadata()?;
     let mode = original.mode() & 0o777;
     let mut copy = fs::File::options().write(true).create_new(true).mode(mode).open(to)?;
-    io::copy(&mut source.take(original.len()), &mut copy)?;
+    let mut content = source.take(original.len());
+    if original.len() <= SMALL_FILE_BYTES {
+        let mut bytes = Vec::with_capacity(original.len() as usize);
+        content.read_to_end(&mut bytes)?;
+        copy.write_all(&bytes)?;
+    } else {
+        io::copy(&mut content, &mut copy)?;
+    }
     copy.set_modified(original.modified()?)?;
     Ok(copy)
 }
