@@ -2,8 +2,8 @@
 
 use std::{
     sync::{
-        Arc, Condvar, Mutex, MutexGuard,
-        atomic::{AtomicUsize, Ordering},
+        Arc, Condvar, LazyLock, Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread,
     time::{Duration, Instant},
@@ -16,6 +16,8 @@ use signal_hook::consts::{SIGINT, SIGKILL, SIGTERM};
 const GRACE: Duration = Duration::from_secs(5);
 /// After this the launcher exits wherever it is. Its children die with it.
 const LAST_RESORT: Duration = Duration::from_millis(6500);
+
+static UNOWNED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 
 /// Why a run ended with nothing published.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -59,8 +61,17 @@ pub struct Owner {
 }
 
 impl Owner {
-    /// Takes over SIGINT and SIGTERM. Until then they end the process at once, which is right
-    /// while it has no children.
+    /// Has SIGINT and SIGTERM end the process at once until there is an owner, and so a child.
+    /// Their default would not do: a shell starts a background job with SIGINT ignored.
+    pub(crate) fn await_installation() -> Result<(), Failure> {
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, UNOWNED.clone())
+                .map_err(Failure::internal)?;
+        }
+        Ok(())
+    }
+
+    /// Takes over SIGINT and SIGTERM.
     pub fn install() -> Result<Self, Failure> {
         let owner = Self::default();
         for signal in [SIGINT, SIGTERM] {
@@ -69,6 +80,7 @@ impl Owner {
         }
         let mut signals =
             signal_hook::iterator::Signals::new([SIGINT, SIGTERM]).map_err(Failure::internal)?;
+        UNOWNED.store(false, Ordering::SeqCst);
         let listener = owner.clone();
         thread::spawn(move || {
             let Some(signal) = signals.forever().next() else { return };

@@ -38,7 +38,9 @@ impl<'a> Watched<'a> {
         let mark = (u64::from(std::process::id()) << 20 | RUNS.fetch_add(1, Ordering::Relaxed))
             .to_string();
         fs::remove_dir_all(job.repo.out()).ok();
-        let mut run = job.patchlock(&["prlimit", &format!("--rttime={mark}")], "run");
+        // If the suite is a background job, a SIGINT before `main` would otherwise be ignored.
+        let limit = format!("--rttime={mark}");
+        let mut run = job.patchlock(&["--default-signal", "prlimit", &limit], "run");
         run.args(["--out=../out", "--output=jsonl"]).args(args);
         run.env("PATCHLOCK_API_KEY", "none");
         let launcher = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

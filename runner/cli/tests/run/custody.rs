@@ -176,6 +176,20 @@ fn a_key_that_cannot_be_one_is_refused_unshown() {
     with_key(String::new()).exits(2).says("--key-stdin read nothing");
 }
 
+#[test]
+fn a_background_job_that_waits_for_its_key_obeys_an_interrupt() {
+    let mut job = Command::new("env");
+    job.args(["--ignore-signal=INT", env!("CARGO_BIN_EXE_patchlock"), "run", "--key-stdin", "Go."]);
+    let mut launcher = spawn(&mut job);
+    let (pid, mut key) = (Pid::from_child(&launcher), launcher.stdin.take().unwrap());
+    key.write_all(b"half-a-key").unwrap();
+    while rustix::io::ioctl_fionread(&key).unwrap() > 0 {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    kill_process(pid, Signal::INT).unwrap();
+    assert_eq!(launcher.wait().unwrap().code(), Some(130));
+}
+
 fn with_scanner_given(signal: Option<Signal>) -> (Repo, Finished) {
     let repo = repo();
     let paused = Paused::after("echo two >> a.txt", |model| spawn(&mut prompt(&repo, model)));

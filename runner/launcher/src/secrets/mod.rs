@@ -7,6 +7,8 @@ use patchlock_protocol::{ApiKey, Failure, KeyError, ModelChoice, Provider};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use url::Url;
 
+use crate::Owner;
+
 pub const KEY_VARIABLE: &str = "PATCHLOCK_API_KEY";
 
 /// A shorter key, such as a local server's `test`, could be part of any variable by chance.
@@ -26,6 +28,7 @@ impl Secrets {
     /// Must be called before any thread starts.
     pub fn take(from_stdin: bool) -> Result<Self, Failure> {
         set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(Failure::internal)?;
+        Owner::await_installation()?;
 
         let mut in_variable = Ok(None);
         let mut usual = Vec::new();
