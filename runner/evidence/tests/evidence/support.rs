@@ -19,6 +19,8 @@ pub fn clear(repo: &Repo) -> ClearedPatch {
     repo.git(&["add", "--all"]);
     let file = repo.beside("patch");
     let output = format!("--output={}", file.display());
+    // The gate reads one spelling of a name: its own, in which bytes beyond ASCII are not escaped.
+    repo.git(&["config", "core.quotePath", "false"]);
     repo.git(&["diff", "--cached", "--no-renames", "--full-index", &output]);
     let (base, policy) = (Base::open(&repo.path()).unwrap(), Policy::new(&["**".into()], &[]));
     let staged =
