@@ -15,4 +15,4 @@ pub use owner::{Abort, Owner};
 pub use pipeline::{InBatch, MAX_PROMPT_BYTES, Request, Task, check_settings, retest, run};
 pub use recorder::Observer;
 pub use secrets::{KEY_VARIABLE, Secrets};
-pub use settings::{Approval, CONFIG_FILE, Settings};
+pub use settings::{Approval, CONFIG_FILE, Settings, expand_home};

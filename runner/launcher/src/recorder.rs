@@ -57,8 +57,12 @@ impl Recorder {
         self.transcript.lock().unwrap().push(entry);
     }
 
-    pub fn events(&self) -> Vec<(SystemTime, Event)> {
-        self.events.lock().unwrap().clone()
+    pub fn events_so_far(&self) -> Vec<Event> {
+        self.events.lock().unwrap().iter().map(|(_, event)| event.clone()).collect()
+    }
+
+    pub fn take_events(&self) -> Vec<(SystemTime, Event)> {
+        std::mem::take(&mut self.events.lock().unwrap())
     }
 
     pub fn take_transcript(&self) -> Vec<Value> {

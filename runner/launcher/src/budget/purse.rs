@@ -15,6 +15,9 @@ use crate::owner::{Abort, Watch};
 /// How often a waiting run looks at the stop latch.
 const GLANCE: Duration = Duration::from_millis(50);
 
+/// The amount that a request may cost, or why it may not be sent.
+pub(super) type Decision = Result<Micros, Limit>;
+
 pub struct Purse {
     budget: Micros,
     state: Mutex<State>,
@@ -84,7 +87,7 @@ impl Purse {
         least: Micros,
         most: Micros,
         watch: &Watch,
-    ) -> Result<Result<Micros, Limit>, Abort> {
+    ) -> Result<Decision, Abort> {
         let mut state = self.state.lock().unwrap();
         loop {
             let left = self.budget - state.committed();

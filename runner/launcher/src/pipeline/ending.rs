@@ -26,7 +26,7 @@ impl Ending {
             Some(Verdict::Proposed(proposal)) => (message, None, Some(proposal)),
             _ => (message, None, None),
         };
-        let mut events = recorder.events();
+        let mut events = recorder.take_events();
         // An attempt that was withheld and then repaired is still a withheld patch.
         if events.iter().any(|(_, event)| matches!(event, Event::Gate { withheld: Some(_), .. })) {
             events =

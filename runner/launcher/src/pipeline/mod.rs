@@ -3,6 +3,7 @@
 mod attempts;
 mod ending;
 mod plan;
+mod shell;
 mod task;
 mod verdict;
 mod workspace;
@@ -38,6 +39,12 @@ pub struct Request<'a> {
     pub batch: Option<InBatch<'a>>,
 }
 
+impl Request<'_> {
+    fn trusted(&self) -> &Base {
+        self.trusted.unwrap_or(self.base)
+    }
+}
+
 /// A batch's repositories answer to other people, so their configuration has no say over the host.
 #[derive(Clone, Copy)]
 pub struct InBatch<'a> {
@@ -55,67 +62,64 @@ pub fn run(
     owner: &Owner,
     observer: Observer,
 ) -> Result<RunResult, Abort> {
-    let Request { base, task, out, .. } = *request;
-    let trusted = request.trusted.unwrap_or(base);
-    let (config, ignored) = match Settings::from_base(trusted)? {
+    let (config, ignored) = match Settings::from_base(request.trusted())? {
         config if request.batch.is_some() => config.split_off_host(),
         config => (config, Vec::new()),
     };
-    let plan = Plan::new(trusted, request.settings, config, secrets)?;
-    bundle::check_destination(out).map_err(Failure::usage)?;
+    let plan = Plan::new(request.trusted(), request.settings, config, secrets)?;
+    bundle::check_destination(request.out).map_err(Failure::usage)?;
+
     let recorder = Arc::new(Recorder::new(plan.catalogue.scanner(plan.key)?, observer));
-    let redacted = |abort| match abort {
-        Abort::Failed(failure) => Abort::Failed(recorder.redacted(&failure)),
-        stopped => stopped,
-    };
-    recorder.record(task.event(&plan, request.settings));
-    recorder.record(Event::Base { commit: base.commit() });
+    recorder.record(request.task.event(&plan, request.settings));
+    recorder.record(Event::Base { commit: request.base.commit() });
     if !ignored.is_empty() {
         let keys = ignored.join(", ");
         recorder
             .notice(format!("a batch takes these from its own file, not {CONFIG_FILE}: {keys}"));
     }
+    let ending = perform(request, &plan, &recorder, owner).map_err(|abort| match abort {
+        Abort::Failed(failure) => Abort::Failed(recorder.redacted(&failure)),
+        stopped => stopped,
+    })?;
 
-    let watch = owner.watch(plan.settings.time_limit());
+    let draft = ending.draft(&plan, &recorder);
+    owner.proceed()?;
+    let staged = bundle::stage(request.out, draft, request.signer).map_err(Failure::internal)?;
+    owner.proceed()?;
+    Ok(staged.publish().map_err(Failure::internal)?)
+}
+
+/// Starts the children and the sandbox, and has ended them all when it returns.
+fn perform(
+    request: &Request<'_>,
+    plan: &Plan<'_>,
+    recorder: &Arc<Recorder>,
+    owner: &Owner,
+) -> Result<Ending, Abort> {
+    let watch = &owner.watch(plan.settings.time_limit());
     let own_purse = Purse::new(plan.settings.budget());
     let purse = request.batch.map_or(&own_purse, |batch| batch.purse);
-    let mut account = Account::new(purse, plan.settings.budget(), plan.settings.request_cap());
+    let account = &mut Account::new(purse, plan.settings.budget(), plan.settings.request_cap());
 
-    let scanner = ScannerChild::start(plan.key, &plan.catalogue, &watch)?;
-    let worker = match task {
+    let scanner = ScannerChild::start(plan.key, &plan.catalogue, watch)?;
+    let worker = match request.task {
         Task::Command(script) => Worker::Script(script),
         Task::Prompt { text, untrusted } => {
-            let job = plan.job(trusted, text, untrusted)?;
-            Worker::Agent(AgentChild::start(job, plan.key, &recorder, &watch).map_err(redacted)?)
+            let job = plan.job(request.trusted(), text, untrusted)?;
+            Worker::Agent(AgentChild::start(job, plan.key, recorder, watch)?)
         }
     };
-    let hidden = request.batch.map_or(out, |batch| batch.folder);
-    let workspace =
-        Workspace::create(base, Some(hidden), &plan, &recorder, &watch).map_err(redacted)?;
+    let hidden = request.batch.map_or(request.out, |batch| batch.folder);
+    let workspace = Workspace::create(request.base, Some(hidden), plan, recorder, watch)?;
     let tier = workspace.tier.clone();
-    let (plan, recorder) = (&plan, &*recorder);
-    let attempts = Attempts {
-        worker,
-        scanner,
-        workspace,
-        account: &mut account,
-        plan,
-        recorder,
-        watch: &watch,
-    };
+    let attempts = Attempts { worker, scanner, workspace, account, plan, recorder, watch };
     let last = match attempts.run() {
         Ok(attempt) => Ok(attempt),
         Err(Abort::Failed(failure)) => Err(failure),
         Err(stopped) => return Err(stopped),
     };
-
     let (cost, requests) = (account.cost(), account.requests());
-    let ending = Ending { last, base: base.commit(), tier, cost, requests };
-    let draft = ending.draft(plan, recorder);
-    owner.proceed()?;
-    let staged = bundle::stage(out, draft, request.signer).map_err(Failure::internal)?;
-    owner.proceed()?;
-    Ok(staged.publish().map_err(Failure::internal)?)
+    Ok(Ending { last, base: request.base.commit(), tier, cost, requests })
 }
 
 /// The settings that a run would have, if it can use them. Starts nothing.

@@ -6,12 +6,11 @@ use patchlock_evidence::Recipients;
 use patchlock_proposal::{Base, Policy};
 use patchlock_protocol::{
     ApiKey, Failure, Job, Mode, Untrusted,
-    adapter::Adapter,
     extension::{Extensions, Role},
 };
 use serde_json::Value;
 
-use crate::{Secrets, Settings, children::scanner::Catalogue, text};
+use crate::{Secrets, Settings, children::scanner::Catalogue, expand_home, text};
 
 /// For a role, a schema or the project's rules, all of which the model is sent.
 const MAX_FILE_BYTES: usize = 256 << 10;
@@ -64,10 +63,9 @@ impl<'a> Plan<'a> {
             ..Extensions::default()
         };
         let writable = role.as_ref().map_or(&[][..], Role::writable);
-        let adapter =
-            settings.agent.as_ref().and_then(|name| Adapter::named(name, &settings.agents).ok());
+        let readable = settings.allow_read.iter().map(|path| readable(path));
         Ok(Self {
-            hidden_from_agent: adapter.map(|adapter| adapter.hides).unwrap_or_default(),
+            hidden_from_agent: settings.adapter().map(|adapter| adapter.hides).unwrap_or_default(),
             key: secrets.key_for(&settings.model_choice())?,
             policy: Policy::new(&settings.allow_path, writable).map_err(Failure::usage)?,
             catalogue: Catalogue {
@@ -76,11 +74,7 @@ impl<'a> Plan<'a> {
                 accepted: settings.accept_secret.clone(),
             },
             recipients: settings.recipients()?,
-            readable: settings
-                .allow_read
-                .iter()
-                .map(|path| readable(path))
-                .collect::<Result<_, _>>()?,
+            readable: readable.collect::<Result<_, _>>()?,
             variables: variables(&settings.env, secrets)?,
             role,
             extensions,
@@ -155,10 +149,7 @@ fn committed(base: &Base, path: &str) -> Result<String, Failure> {
 }
 
 fn readable(path: &Path) -> Result<PathBuf, Failure> {
-    let path = match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    };
+    let path = expand_home(path);
     (path.metadata().and_then(|_| std::path::absolute(&path)))
         .map_err(|error| Failure::usage(format!("allow-read {}: {error}", path.display())))
 }

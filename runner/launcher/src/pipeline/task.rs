@@ -1,8 +1,8 @@
 //! What a run is asked to do.
 
+use patchlock_evidence::Digest;
 use patchlock_protocol::{Event, Failure, Untrusted};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::plan::Plan;
 use crate::Settings;
@@ -57,7 +57,7 @@ impl Task {
         settings.retain(|key, _| !BOUNDS.contains(&key.as_str()));
         let mut asked = serde_json::json!({ "task": self, "settings": settings });
         asked.sort_all_objects();
-        hex::encode(Sha256::digest(asked.to_string()))
+        Digest::of(asked.to_string()).to_string()
     }
 
     pub(super) fn event(&self, plan: &Plan<'_>, given: &Settings) -> Event {

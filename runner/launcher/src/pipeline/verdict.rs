@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use patchlock_evidence::{
+    RiskKind,
     risks::{self, Risk},
     split,
 };
@@ -10,7 +11,9 @@ use patchlock_proposal::{ClearedPatch, Reason, Staged, Withheld};
 use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome, Step};
 
 use super::{plan::Plan, workspace::Workspace};
-use crate::{children::scanner::ScannerChild, owner::Abort, recorder::Recorder};
+use crate::{
+    Settings, children::scanner::ScannerChild, owner::Abort, recorder::Recorder, settings::Typed,
+};
 
 pub enum Verdict {
     Answered,
@@ -39,22 +42,23 @@ impl Verdict {
             Staged::Withheld(withheld) => Err(withheld),
             Staged::Ready(staged) => staged.clear(scanner),
         };
-        let reviewed = match cleared {
-            Ok(patch) => review(patch, plan, recorder)?,
-            Err(withheld) => Err(withheld),
+        let proposal = match cleared {
+            Ok(patch) => Proposal::review(patch, &plan.settings, recorder)?,
+            Err(withheld) => return Ok(Self::withheld(&withheld, recorder)),
         };
-        Ok(match reviewed {
-            Ok(proposal) => {
-                let tree = Some(proposal.patch.tree().to_owned());
-                recorder.record(Event::Gate { tree, withheld: None });
-                Self::Proposed(Box::new(proposal))
-            }
-            Err(withheld) => {
-                let withheld = recorder.redacted(&withheld);
-                recorder.record(Event::Gate { tree: None, withheld: Some(withheld.to_string()) });
-                Self::Withheld(withheld)
-            }
-        })
+        let reasons = proposal.risks_of_kinds(&plan.settings.withhold_on);
+        if !reasons.is_empty() {
+            return Ok(Self::withheld(&Withheld { reasons }, recorder));
+        }
+        let tree = Some(proposal.patch.tree().to_owned());
+        recorder.record(Event::Gate { tree, withheld: None });
+        Ok(Self::Proposed(Box::new(proposal)))
+    }
+
+    fn withheld(why: &Withheld, recorder: &Recorder) -> Self {
+        let why = recorder.redacted(why);
+        recorder.record(Event::Gate { tree: None, withheld: Some(why.to_string()) });
+        Self::Withheld(why)
     }
 
     /// Whether a repair changed nothing, so that judging it again would say the same.
@@ -98,13 +102,37 @@ impl Verdict {
 }
 
 impl Proposal {
+    fn review(
+        patch: ClearedPatch,
+        settings: &Settings,
+        recorder: &Recorder,
+    ) -> Result<Self, Failure> {
+        let events = &recorder.events_so_far();
+        let context = risks::Context { scope: &settings.scope, checks: &settings.check, events };
+        // A risk can quote a line that lies outside the scanned hunks.
+        let risks = recorder.redacted(&risks::review(&patch, &context).map_err(Failure::internal)?);
+        Ok(Self { patch, risks, checks: Vec::new() })
+    }
+
+    fn risks_of_kinds(&self, kinds: &[Typed<RiskKind>]) -> Vec<Reason> {
+        let named = |risk: &&Risk| kinds.iter().any(|kind| kind.value == risk.kind);
+        let reason = |risk: &Risk| Reason {
+            rule: risk.kind.to_string(),
+            path: Some(risk.path.clone()),
+            line: risk.line,
+            fingerprint: None,
+            advice: "`withhold-on` names this kind of risk".to_owned(),
+        };
+        self.risks.iter().filter(named).map(reason).collect()
+    }
+
     fn failures(&self) -> impl Iterator<Item = &CheckResult> {
         self.checks.iter().filter(|check| check.on == CheckedTree::Patch && !check.passed)
     }
 
     /// The trees whose checks would tell a reviewer more: whether the new tests fail without the
     /// fix, and whether a failure was there before.
-    pub fn comparisons(&self) -> &'static [CheckedTree] {
+    fn comparisons(&self) -> &'static [CheckedTree] {
         if self.checks.is_empty() || self.failures().any(|check| check.exit_code.is_none()) {
             &[]
         } else if split::has_tests_and_fix(self.patch.files()) {
@@ -134,31 +162,4 @@ impl Proposal {
         }
         Ok(())
     }
-}
-
-fn review(
-    patch: ClearedPatch,
-    plan: &Plan<'_>,
-    recorder: &Recorder,
-) -> Result<Result<Proposal, Withheld>, Failure> {
-    let settings = &plan.settings;
-    let events: Vec<_> = recorder.events().into_iter().map(|(_, event)| event).collect();
-    let context =
-        risks::Context { scope: &settings.scope, checks: &settings.check, events: &events };
-    // A risk can quote a line that lies outside the scanned hunks.
-    let risks = recorder.redacted(&risks::review(&patch, &context).map_err(Failure::internal)?);
-    let raised = |risk: &&Risk| settings.withhold_on.iter().any(|kind| kind.value == risk.kind);
-    let reason = |risk: &Risk| Reason {
-        rule: risk.kind.to_string(),
-        path: Some(risk.path.clone()),
-        line: risk.line,
-        fingerprint: None,
-        advice: "`withhold-on` names this kind of risk".to_owned(),
-    };
-    let reasons: Vec<_> = risks.iter().filter(raised).map(reason).collect();
-    Ok(if reasons.is_empty() {
-        Ok(Proposal { patch, risks, checks: Vec::new() })
-    } else {
-        Err(Withheld { reasons })
-    })
 }

@@ -1,28 +1,25 @@
 //! The disposable view of the repository, and the only road from it to the gate.
 
 use std::{
-    io::Write,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use patchlock_evidence::{Signer, split};
 use patchlock_proposal::{self as proposal, Base, ClearedPatch, Policy, Staged, Workbench};
 use patchlock_protocol::{CheckResult, CheckedTree, Event, Failure, Outcome, Step};
-use patchlock_sandbox::{
-    self as sandbox, Access, Bounded, Client, Door, Program, Report, Spec, Tier, View,
-};
+use patchlock_sandbox::{self as sandbox, Access, Door, Report, Spec, Tier, View};
 
-use super::plan::Plan;
+use super::{
+    plan::Plan,
+    shell::{KILLED, Shell, sandbox_failure},
+};
 use crate::{
     CONFIG_FILE,
     owner::{Abort, Watch},
     recorder::Recorder,
 };
-
-/// Of a command's output, this much of the head and the tail is kept.
-const OUTPUT_BYTES: usize = 32 << 10;
 
 /// Who is let into the sandbox.
 #[derive(Clone, Copy)]
@@ -36,7 +33,7 @@ pub enum Visitor<'a> {
 pub struct Workspace<'a> {
     /// Absent while a sandbox runs on it, so that nothing is staged while it can still change.
     view: Option<View>,
-    pub bench: Workbench<'a>,
+    bench: Workbench<'a>,
     pub tier: String,
     plan: &'a Plan<'a>,
     recorder: &'a Arc<Recorder>,
@@ -210,44 +207,6 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// What a shell reports of a process that SIGKILL ended.
-const KILLED: i32 = 137;
-
-/// Runs commands in a sandbox.
-pub struct Shell<'a> {
-    client: Client,
-    recorder: &'a Recorder,
-    watch: &'a Watch,
-}
-
-impl Shell<'_> {
-    /// The exit code, unless `limit` passed first, and the redacted output.
-    fn run(&self, command: &str, limit: Duration) -> Result<(Option<i32>, String), Abort> {
-        self.watch.proceed()?;
-        // Redacted before it is cut: half of a credential would not be recognised.
-        let mut kept = Bounded::new(OUTPUT_BYTES);
-        let mut output = self.recorder.scanner.redactor(&mut kept);
-        let program = Program::Shell(command.to_owned());
-        let exit = self.client.run(program, &[], limit, &mut |bytes| {
-            output.write_all(bytes).expect("memory takes every write");
-        });
-        output.finish().map_err(Failure::internal)?;
-        Ok((exit.map_err(sandbox_failure)?.map(|exit| exit.code), kept.into_string()))
-    }
-
-    /// The redacted output of a command that must succeed.
-    pub fn succeed(&self, command: &str, name: &str) -> Result<String, Abort> {
-        // The owner ends it when the run's time is up.
-        match self.run(command, Duration::from_hours(365 * 24))? {
-            (Some(0), output) => Ok(output),
-            (code, output) => {
-                let message = format!("{name} exited with {}\n{output}", code.unwrap_or(KILLED));
-                Err(Failure::new(Outcome::AgentFailed, message.trim_end()).into())
-            }
-        }
-    }
-}
-
 fn reporter(
     recorder: Arc<Recorder>,
     exceeded: Arc<OnceLock<String>>,
@@ -270,15 +229,6 @@ fn sandbox_edits(edits: Vec<proposal::Edit>) -> Vec<sandbox::Edit> {
         }
     };
     edits.into_iter().map(convert).collect()
-}
-
-fn sandbox_failure(error: sandbox::Error) -> Failure {
-    let outcome = match error {
-        sandbox::Error::Unavailable(_) => Outcome::Denied,
-        sandbox::Error::Setting(_) => Outcome::Usage,
-        _ => Outcome::Internal,
-    };
-    Failure::new(outcome, error)
 }
 
 fn lost() -> Failure {

@@ -1,6 +1,13 @@
 //! Values that read the same as a flag and in a file.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr, time::Duration};
+use std::{
+    borrow::Cow,
+    fmt,
+    marker::PhantomData,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
 
 use clap::ValueEnum;
 use serde::{
@@ -58,6 +65,14 @@ impl FromStr for Span {
             Ok(span) if !span.is_zero() && span <= Duration::from_hours(7 * 24) => Ok(Self(span)),
             _ => Err("expected a duration with its unit, such as 90s, 30m or 2h, of at most 7d"),
         }
+    }
+}
+
+/// `path` with the home folder in place of a leading `~`, which no shell has expanded in a file.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
     }
 }
 
