@@ -58,7 +58,7 @@ fn a_wrong_address_is_refused_before_the_key_is_asked_for() {
 #[test]
 fn a_proxy_carries_https_and_never_plain_http() {
     let proxy = ScriptedModel::start(Vec::new()).unwrap();
-    let address = proxy.base_url().replace("/v1", "");
+    let address = proxy.origin();
     let variables = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, &address));
     let scene = Scene::repeating(Turn::say("Done."));
 
