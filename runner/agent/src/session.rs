@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use patchlock_gateway::Gateway;
 use patchlock_protocol::{ApiKey, Failure, FromAgent, Job, Outcome, ToAgent};
 use patchlock_sandbox::Client;
-use patchlock_scanner::{Options, Scanner};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::{
@@ -69,17 +67,12 @@ struct Session {
 
 impl Session {
     fn new(job: &Job, key: Option<ApiKey>, link: &Arc<Link>) -> Result<Self, Failure> {
-        let scanner = Arc::new(scanner(job, key.as_ref())?);
-        let reporter = Reporter {
-            link: Arc::clone(link),
-            scanner: Arc::clone(&scanner),
-            keep_transcript: job.keep_transcript,
-        };
+        let reporter = Reporter::new(job, key.as_ref(), Arc::clone(link))?;
         let schema = job.extensions.output_schema.as_ref().map(AnswerSchema::new).transpose()?;
         let sandbox = Client::inherited().map_err(Failure::internal)?;
         let task = prompt::task(job, &reporter);
         let agent = if job.agent == "builtin" {
-            let gateway = Gateway::new(&job.model, key, scanner, link.clone())?;
+            let gateway = reporter.gateway(&job.model, key)?;
             Agent::Builtin(Builtin::new(job, task, gateway, sandbox, reporter.clone())?.into())
         } else {
             Agent::Outside(Outside::new(job, task, key, sandbox, reporter.clone())?.into())
@@ -113,12 +106,4 @@ impl Session {
             ),
         ))
     }
-}
-
-fn scanner(job: &Job, key: Option<&ApiKey>) -> Result<Scanner, Failure> {
-    let known = key.map(ApiKey::expose).into_iter().chain(job.extensions.credentials()).collect();
-    let rules: Option<_> =
-        serde_json::from_value(job.scanner_rules.clone()).map_err(Failure::internal)?;
-    Scanner::new(Options { known, rules: rules.unwrap_or_default(), ..Options::default() })
-        .map_err(Failure::usage)
 }

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
+use crate::reporter::digest;
+
 /// A sign's name, and what shows it. They inform a reviewer and block nothing.
 const SIGNS: [(&str, &str); 7] = [
     (
@@ -42,8 +44,17 @@ pub fn injection_signs(text: &str) -> Vec<String> {
 /// Each text gets a new marker, drawn after it was written, so it cannot close its own quotation.
 pub fn mark(source: &str, text: &str) -> String {
     let marker = getrandom::u64().expect("the kernel gives random bytes");
-    let text = text.trim_end();
-    format!("<untrusted-{marker:016x} source={source:?}>\n{text}\n</untrusted-{marker:016x}>")
+    quote(&format!("{marker:016x}"), source, text)
+}
+
+/// The same bytes in every run, for the part of a request that providers cache. The marker is the
+/// text's own digest, which it cannot hold either.
+pub fn mark_for_cache(source: &str, text: &str) -> String {
+    quote(&digest(&[text])[..16], source, text)
+}
+
+fn quote(marker: &str, source: &str, text: &str) -> String {
+    format!("<untrusted-{marker} source={source:?}>\n{}\n</untrusted-{marker}>", text.trim_end())
 }
 
 #[cfg(test)]

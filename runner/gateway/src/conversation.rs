@@ -1,31 +1,24 @@
 //! A conversation, in words that belong to no wire protocol.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use patchlock_protocol::Usage;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    rates,
+    Error, Gateway, rates,
     request::{Piece, Request},
+    retry,
+    wire::Opening,
 };
 
 /// It can only grow, so each request starts with the bytes of the last and providers' caches hit.
-/// To compact it, make a new one. Use it with one [`crate::Gateway`], which redacts and encodes
-/// each turn once.
-#[derive(Debug)]
+/// Each turn is redacted and encoded once. To compact it, make a new one.
 pub struct Conversation {
-    system: String,
-    tools: Vec<ToolSpec>,
-    pub(crate) opening: OnceLock<Request>,
-    pub(crate) entries: Vec<Entry>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Entry {
-    pub turn: Turn,
-    pub encoded: OnceLock<Vec<Arc<Piece>>>,
+    gateway: Arc<Gateway>,
+    turns: Vec<Turn>,
+    request: Request,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -67,7 +60,7 @@ pub enum Stop {
     OutputCap,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -83,30 +76,47 @@ pub struct ToolResult {
 }
 
 impl Conversation {
-    pub fn new(system: String, tools: Vec<ToolSpec>) -> Self {
-        Self { system, tools, opening: OnceLock::new(), entries: Vec::new() }
+    pub fn new(gateway: &Arc<Gateway>, system: &str, tools: &[ToolSpec]) -> Self {
+        let Opening { fixed, history, settings } =
+            gateway.dialect.opening(system, tools, gateway.origin);
+        let request = Request {
+            fixed: fixed.into_iter().map(|(name, value)| (name, encode(gateway, value))).collect(),
+            history: history.into_iter().map(|item| encode(gateway, item)).collect(),
+            settings,
+            stream: true,
+            ..Request::default()
+        };
+        Self { gateway: Arc::clone(gateway), turns: Vec::new(), request }
     }
 
     pub fn push(&mut self, turn: Turn) {
-        self.entries.push(Entry { turn, encoded: OnceLock::new() });
+        let items = self.gateway.dialect.items(&turn, self.turns.last());
+        self.request.history.extend(items.into_iter().map(|item| encode(&self.gateway, item)));
+        self.turns.push(turn);
     }
 
-    pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Turn> + ExactSizeIterator {
-        self.entries.iter().map(|entry| &entry.turn)
+    pub fn turns(&self) -> &[Turn] {
+        &self.turns
     }
 
-    pub fn system(&self) -> &str {
-        &self.system
+    /// Asks the model, with retries. Its reply joins the conversation only if it is pushed.
+    pub async fn ask(&self) -> Result<Reply, Error> {
+        retry::persist(&self.gateway, &self.request).await
     }
+}
 
-    pub fn tools(&self) -> &[ToolSpec] {
-        &self.tools
-    }
+fn encode(gateway: &Gateway, mut value: Value) -> Arc<Piece> {
+    gateway.redactor.redact(&mut value);
+    Piece::new(&value, 0)
 }
 
 impl Reply {
     /// How much of the context window the conversation filled, this reply included.
     pub fn context_tokens(&self) -> Option<u64> {
         self.usage.map(rates::all_tokens)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty() && self.text.trim().is_empty()
     }
 }

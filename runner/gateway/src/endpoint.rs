@@ -27,23 +27,35 @@ pub(crate) struct Endpoint {
     credentials: HeaderMap,
 }
 
+/// A request that is ready but for the key.
+pub(crate) struct Post {
+    pub route: Route,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+/// What a protocol adds to the base URL. It cannot change the origin.
+pub(crate) struct Route {
+    pub path: String,
+    pub query: Option<(&'static str, &'static str)>,
+}
+
 impl BaseUrl {
     pub fn of(choice: &ModelChoice) -> Result<Self, Failure> {
         // The text is not repeated: it may hold a password.
-        let invalid = |why| Failure::usage(format!("--base-url {why}"));
-        let url = Url::parse(choice.base_url.as_deref().unwrap_or(choice.provider.base_url()));
-        let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base =
-            Self(url.ok_or_else(|| invalid("must be a URL such as https://example.com/v1"))?);
-        if !base.0.username().is_empty() || base.0.password().is_some() {
-            return Err(invalid("must hold no user or password; put the key in PATCHLOCK_API_KEY"));
+        let refuse = |why| Err(Failure::usage(format!("--base-url {why}")));
+        let url = match Url::parse(choice.base_url.as_deref().unwrap_or(choice.provider.base_url()))
+        {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            _ => return refuse("must be a URL such as https://example.com/v1"),
+        };
+        if !url.username().is_empty() || url.password().is_some() {
+            return refuse("must hold no user or password; put the key in PATCHLOCK_API_KEY");
         }
-        if base.is_plain() && !base.is_loopback() {
-            return Err(invalid(
-                "must use https: the key travels over plain http only to loopback",
-            ));
+        if url.scheme() == "http" && !is_loopback(&url) {
+            return refuse("must use https: the key travels over plain http only to loopback");
         }
-        Ok(base)
+        Ok(Self(url))
     }
 
     /// The provider whose own origin this is.
@@ -53,24 +65,11 @@ impl BaseUrl {
         })
     }
 
-    fn is_plain(&self) -> bool {
-        self.0.scheme() == "http"
-    }
-
-    fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
-    }
-
     /// Keeps the base's own query, which some services use for a version.
-    fn join(&self, route: &str) -> Url {
+    fn join(&self, route: &Route) -> Url {
         let mut url = self.0.clone();
-        let (path, query) = route.split_once('?').unwrap_or((route, ""));
-        url.set_path(&format!("{}/{path}", self.0.path().trim_end_matches('/')));
-        if let Some((name, value)) = query.split_once('=') {
+        url.set_path(&format!("{}/{}", self.0.path().trim_end_matches('/'), route.path));
+        if let Some((name, value)) = route.query {
             url.query_pairs_mut().append_pair(name, value);
         }
         url
@@ -79,24 +78,7 @@ impl BaseUrl {
 
 impl Endpoint {
     pub fn new(base: BaseUrl, wire: Wire, key: &ApiKey) -> Result<Self, Failure> {
-        let mut client = Client::builder()
-            .user_agent(concat!("patchlock/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            // Each attempt needs a reservation of its own.
-            .retry(reqwest::retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(IDLE_TIMEOUT);
-        if base.is_loopback() {
-            // Neither a proxy nor a resolver may take the request off this machine.
-            let loopback: [SocketAddr; 2] =
-                [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
-            client = client.no_proxy().resolve_to_addrs("localhost", &loopback);
-        }
-        if base.is_plain() {
-            // Reading the host's CA store would take longer than the rest of a short run.
-            client = client.tls_certs_only([]);
-        }
-        let client = client.build().map_err(|error| {
+        let client = client(&base.0).map_err(|error| {
             let cause = causes(&error);
             Failure::usage(format!(
                 "cannot set up HTTPS ({cause}); install ca-certificates, or set SSL_CERT_FILE"
@@ -106,21 +88,49 @@ impl Endpoint {
         Ok(Self { base, client, credentials })
     }
 
-    pub async fn post(
-        &self,
-        route: &str,
-        headers: HeaderMap,
-        body: Vec<u8>,
-    ) -> reqwest::Result<Response> {
-        let request = self.client.post(self.base.join(route));
-        let request = request.header(header::CONTENT_TYPE, "application/json").headers(headers);
-        let sent = request.headers(self.credentials.clone()).body(body).send().await;
-        sent.map_err(reqwest::Error::without_url)
+    pub async fn send(&self, post: Post) -> reqwest::Result<Response> {
+        self.client
+            .post(self.base.join(&post.route))
+            .header(header::CONTENT_TYPE, "application/json")
+            .headers(post.headers)
+            .headers(self.credentials.clone())
+            .body(post.body)
+            .send()
+            .await
     }
 
     pub fn origin(&self) -> String {
         self.base.0.origin().ascii_serialization()
     }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+fn client(base: &Url) -> reqwest::Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("patchlock/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        // Each attempt needs a reservation of its own.
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(IDLE_TIMEOUT);
+    if is_loopback(base) {
+        // Neither a proxy nor a resolver may take the request off this machine.
+        let loopback: [SocketAddr; 2] =
+            [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
+        builder = builder.no_proxy().resolve_to_addrs("localhost", &loopback);
+    }
+    if base.scheme() == "http" {
+        // Reading the host's CA store would take longer than the rest of a short run.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build()
 }
 
 fn credentials(wire: Wire, owner: Option<Provider>, key: &ApiKey) -> HeaderMap {
@@ -168,7 +178,8 @@ mod tests {
 
     #[test]
     fn a_route_extends_the_path_and_the_query() {
-        let joined = base("https://a.test/v1/?version=2").unwrap().join("models/m:go?alt=sse");
+        let route = Route { path: "models/m:go".into(), query: Some(("alt", "sse")) };
+        let joined = base("https://a.test/v1/?version=2").unwrap().join(&route);
         assert_eq!(joined.as_str(), "https://a.test/v1/models/m:go?version=2&alt=sse");
     }
 }

@@ -70,6 +70,19 @@ impl From<Error> for Failure {
 }
 
 impl Error {
+    /// Whether it ends an outside agent's run. What that can retry or work round is left to it.
+    pub(crate) fn is_fatal(&self) -> bool {
+        !matches!(
+            self,
+            Self::ContextOverflow(_)
+                | Self::Rejected(_)
+                | Self::Unavailable(_)
+                | Self::RateLimited(_)
+                | Self::Declined(_)
+                | Self::Incomplete(_)
+        )
+    }
+
     /// The message without its advice, for a failure that is about to be retried.
     pub(crate) fn cause(&self) -> String {
         match self {

@@ -3,9 +3,16 @@
 use std::time::{Duration, SystemTime};
 
 use http::{HeaderMap, StatusCode};
+use reqwest::Response;
 use serde_json::Value;
 
-use crate::{Error, redact::Redactor};
+use crate::{
+    Error, frames,
+    redact::Redactor,
+    retry::{Cause, Retry},
+};
+
+const MAX_ERROR_BYTES: usize = 1 << 20;
 
 /// Codes and phrases by which providers say that the money is gone, often under status 429 or 400.
 const CREDIT_SPENT: &[&str] = &[
@@ -46,21 +53,6 @@ pub(crate) struct Fault {
     pub response: Option<Box<(StatusCode, Value)>>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Retry {
-    pub cause: Cause,
-    /// How long the provider asked to wait.
-    pub after: Option<Duration>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Cause {
-    RateLimit,
-    Server,
-    /// No connection, or one that broke.
-    Transport,
-}
-
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self { error, retry: None, response: None }
@@ -72,17 +64,20 @@ impl Fault {
         Self { retry: Some(Retry { cause: Cause::Transport, after: None }), ..error.into() }
     }
 
-    /// The request got no response at all.
-    pub fn unanswered(detail: String) -> Self {
+    /// The request got no response at all. Its URL is left out, since a query can hold a secret.
+    pub fn unanswered(origin: &str, error: reqwest::Error, redactor: &Redactor) -> Self {
+        let detail = redactor.summary(&format!("{origin}: {}", causes(&error.without_url())));
         if detail.contains("invalid peer certificate") {
             return Error::Untrusted(detail).into();
         }
         Self::transport(Error::Unavailable(detail))
     }
 
-    pub fn http(status: StatusCode, headers: &HeaderMap, body: &[u8], redactor: &Redactor) -> Self {
-        let body = serde_json::from_slice(body)
-            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
+    pub async fn http(response: Response, redactor: &Redactor) -> Self {
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = frames::read(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        let body = serde_json::from_slice(&body)
+            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)));
         let error = body.get("error").unwrap_or(&body);
         let detail = redactor.summary(&format!("HTTP {}: {}", status.as_u16(), message(error)));
         let mut fault = Self::classify(status, error, detail);
@@ -94,7 +89,7 @@ impl Fault {
             _ => {}
         }
         if let Some(retry) = &mut fault.retry {
-            retry.after = retry_after(headers).or(retry.after);
+            retry.after = retry_after(&headers).or(retry.after);
         }
         Self { response: Some(Box::new((status, body))), ..fault }
     }
@@ -158,7 +153,7 @@ fn seconds(text: &str) -> Option<Duration> {
 }
 
 /// An error with its sources, where HTTP libraries keep what happened.
-pub(crate) fn causes(error: &dyn std::error::Error) -> String {
+pub fn causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

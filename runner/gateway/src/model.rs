@@ -43,13 +43,11 @@ impl Model {
         });
 
         // Most likely the key is the maker's too, and must not go to another company.
-        if let (Some((maker, _)), Some(origin)) = (found, origin)
-            && maker != origin.name()
+        if let (Some((maker, _)), Some(origin)) = (found, origin.map(Provider::name))
+            && maker != origin
         {
-            let origin = origin.name();
-            return Err(Failure::usage(format!(
-                "{id} is not served by {origin}; pass --provider {maker}"
-            )));
+            let advice = format!("{id} is not served by {origin}; pass --provider {maker}");
+            return Err(Failure::usage(advice));
         }
         if id.ends_with("-contributor") && !choice.allow_training {
             return Err(Failure::usage(format!(
@@ -64,10 +62,10 @@ impl Model {
             (None, Some(listing)) => listing.rates(),
             (None, None) => return Err(unpriced(id, offered)),
         };
-        let (context, output_cap) = listing
-            .map_or((UNLISTED_CONTEXT, UNLISTED_OUTPUT_CAP), |listing| {
-                (listing.context, OUTPUT_CAP)
-            });
+        let (context, output_cap) = match listing {
+            Some(listing) => (listing.context, OUTPUT_CAP),
+            None => (UNLISTED_CONTEXT, UNLISTED_OUTPUT_CAP),
+        };
         let context = choice.context_tokens.unwrap_or(context);
         if context < SMALLEST_CONTEXT {
             return Err(Failure::usage(format!(

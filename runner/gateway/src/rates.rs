@@ -68,8 +68,11 @@ impl Rates {
         let (mut fits, mut too_many) = (0, wanted);
         while too_many - fits > 1 {
             let middle = u64::midpoint(fits, too_many);
-            *if self.worst_case(input, middle) <= amount { &mut fits } else { &mut too_many } =
-                middle;
+            if self.worst_case(input, middle) <= amount {
+                fits = middle;
+            } else {
+                too_many = middle;
+            }
         }
         fits
     }

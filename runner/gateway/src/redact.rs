@@ -1,6 +1,6 @@
 //! Takes credentials out of JSON, a string at a time, so that no escape hides one.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use patchlock_protocol::ApiKey;
 use patchlock_scanner::Scanner;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 const SUMMARY_CHARS: usize = 400;
 /// Longer than the makers' public prefixes, such as `sk-ant-api03-`.
-const LEAST_KEY_START: usize = 16;
+pub(crate) const KEY_PIECE_BYTES: usize = 16;
 
 /// Redacts every string and name in `value`.
 pub fn redact_json(scanner: &Scanner, value: &mut Value) {
@@ -33,27 +33,21 @@ impl Redactor {
     /// Only the key goes: anything else in a reply is for the gate to judge. What takes its place
     /// is the scanner's placeholder, which no patch may hold.
     pub fn remove_key(&self, value: &mut Value) {
-        rewrite(value, Sealed::Open, &|text| match self.holds_key(text) {
-            true => {
-                text.replace(self.key.expose(), &self.scanner.redact_text(self.key.expose())).into()
-            }
+        let key = self.key.expose();
+        rewrite(value, Sealed::Open, &|text| match text.contains(key) {
+            true => text.replace(key, &self.scanner.redact_text(key)).into(),
             false => text.into(),
         });
     }
 
-    pub fn holds_key(&self, text: &str) -> bool {
-        text.contains(self.key.expose()) && self.key_is_secret()
-    }
-
     /// Whether `text` holds so much of the key that only one who knows it could have written it.
-    pub fn holds_start_of_key(&self, text: &str) -> bool {
-        text.contains(self.start_of_key()) && self.key_is_secret()
-    }
-
-    /// The first half, or more of a short key.
-    pub fn start_of_key(&self) -> &str {
+    /// The pieces lie end to end: if they slid along, each would help to guess the next.
+    pub fn holds_piece_of_key(&self, text: &str) -> bool {
         let key = self.key.expose();
-        &key[..key.floor_char_boundary((key.len() / 2).max(LEAST_KEY_START))]
+        let last = key.len().saturating_sub(KEY_PIECE_BYTES);
+        let starts = (0..last).step_by(KEY_PIECE_BYTES).chain([last]);
+        let mut pieces = starts.map(|start| &key[start..key.len().min(start + KEY_PIECE_BYTES)]);
+        pieces.any(|piece| text.contains(piece) && is_varied(piece)) && self.key_is_secret()
     }
 
     /// A stand-in such as `x`, which the scanner passes over, is no secret.
@@ -70,6 +64,12 @@ impl Redactor {
     }
 }
 
+/// A piece of a made-up key, such as `1111111111111111`, also turns up in ordinary text.
+fn is_varied(piece: &str) -> bool {
+    BTreeSet::from_iter(piece.bytes()).len() > piece.len() / 4
+}
+
+/// What becomes of the reasoning that a provider signed or encrypted.
 #[derive(Clone, Copy, PartialEq)]
 enum Sealed {
     Keep,

@@ -1,35 +1,19 @@
-//! A request's body in pieces that are encoded once, and the most tokens that it can hold.
+//! A request, in pieces that are encoded once however often they are sent.
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, Hash, Hasher, RandomState},
-    io::Write,
-    sync::{Arc, LazyLock, Mutex},
-};
+use std::sync::Arc;
 
 use http::HeaderMap;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-/// What a provider adds of its own: a chat template, and instructions for using tools.
-const PREAMBLE_TOKENS: u64 = 1024;
-
-/// A cache marker is no part of the prompt, unless it hides in a tool's arguments.
-const MARKER_TOKENS: u64 = r#""cache_control":{"type":"ephemeral"},"#.len() as u64;
-static MARKER: LazyLock<Value> = LazyLock::new(|| json!({ "type": "ephemeral" }));
-
-/// Keyed, so that an outside agent cannot make two prompts look alike.
-static DIGESTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+use crate::prompt::Weight;
 
 /// Redacted JSON.
-#[derive(Debug)]
 pub(crate) struct Piece {
     json: String,
-    digest: u64,
-    most_tokens: u64,
-    markers: u64,
+    pub weight: Weight,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Request {
     /// The tools and the system prompt, by field name.
     pub fixed: Vec<(&'static str, Arc<Piece>)>,
@@ -45,127 +29,28 @@ impl Piece {
     /// No token is shorter than a byte. `image_tokens` is for what costs more than its bytes.
     pub fn new(value: &Value, image_tokens: u64) -> Arc<Self> {
         let json = value.to_string();
-        let mut hasher = DIGESTS.build_hasher();
-        let markers = hash_prompt(value, &mut hasher);
-        let most_tokens = json.len() as u64 + image_tokens;
-        Arc::new(Self { json, digest: hasher.finish(), most_tokens, markers })
-    }
-}
-
-/// Leaves out cache markers, which move from request to request, and counts them.
-fn hash_prompt(value: &Value, hasher: &mut impl Hasher) -> u64 {
-    std::mem::discriminant(value).hash(hasher);
-    match value {
-        Value::Array(items) => {
-            items.len().hash(hasher);
-            items.iter().map(|item| hash_prompt(item, hasher)).sum()
-        }
-        Value::Object(fields) => {
-            let marked = fields.get("cache_control") == Some(&*MARKER);
-            (fields.len() - usize::from(marked)).hash(hasher);
-            let rest = fields.iter().filter(|(name, _)| !marked || *name != "cache_control");
-            let within = rest.map(|(name, field)| {
-                name.hash(hasher);
-                hash_prompt(field, hasher)
-            });
-            within.sum::<u64>() + u64::from(marked)
-        }
-        scalar => {
-            scalar.hash(hasher);
-            0
-        }
+        let weight = Weight::new(value, json.len() as u64 + image_tokens);
+        Arc::new(Self { json, weight })
     }
 }
 
 impl Request {
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.fixed.iter().map(|(_, piece)| piece).chain(&self.history).map(Arc::as_ref)
+    }
+
     /// `settings` stands in for the request's own, and is never empty.
-    pub fn body(&self, history_field: &str, settings: Map<String, Value>) -> Vec<u8> {
+    pub fn body(&self, history_field: &str, settings: Map<String, Value>) -> String {
         let settings = Value::Object(settings).to_string();
-        let pieces = self.fixed.iter().map(|(_, piece)| piece).chain(&self.history);
-        let size: usize = pieces.map(|piece| piece.json.len() + 32).sum();
-        let mut body = Vec::with_capacity(size + settings.len() + 32);
-
-        body.push(b'{');
+        let mut parts = vec!["{"];
         for (name, piece) in &self.fixed {
-            write!(body, "\"{name}\":{},", piece.json).expect("a Vec takes any write");
+            parts.extend(["\"", name, "\":", &piece.json, ","]);
         }
-        write!(body, "\"{history_field}\":[").expect("a Vec takes any write");
+        parts.extend(["\"", history_field, "\":["]);
         for (index, piece) in self.history.iter().enumerate() {
-            body.extend_from_slice(if index > 0 { b"," } else { b"" });
-            body.extend_from_slice(piece.json.as_bytes());
+            parts.extend([if index == 0 { "" } else { "," }, &piece.json]);
         }
-        body.extend_from_slice(b"],");
-        body.extend_from_slice(&settings.as_bytes()[1..]);
-        body
-    }
-}
-
-/// What the provider counted for earlier requests. A token for each byte is a true bound but about
-/// four times too high, so it is applied only to what a request adds to one that was counted.
-#[derive(Default)]
-pub(crate) struct Counts(Mutex<HashMap<u64, u64>>);
-
-#[derive(Clone, Copy)]
-pub(crate) struct Prompt {
-    digest: u64,
-    pub most_tokens: u64,
-}
-
-impl Counts {
-    pub fn bound(&self, request: &Request) -> Prompt {
-        let counts = self.0.lock().expect("no holder panics");
-        let settings = Piece::new(&request.settings.clone().into(), 0);
-        let fixed = request.fixed.iter().map(|(_, piece)| piece);
-        let mut prompt = Prompt { digest: 0, most_tokens: PREAMBLE_TOKENS };
-        let mut markers = 0;
-        for piece in [&settings].into_iter().chain(fixed).chain(&request.history) {
-            prompt.digest = DIGESTS.hash_one((prompt.digest, piece.digest));
-            markers += piece.markers;
-            prompt.most_tokens = match counts.get(&prompt.digest) {
-                Some(counted) => counted.saturating_add(PREAMBLE_TOKENS + markers * MARKER_TOKENS),
-                None => prompt.most_tokens.saturating_add(piece.most_tokens),
-            };
-        }
-        prompt
-    }
-
-    /// `tokens` includes the reply's, whose sealed reasoning may come back in the next request.
-    pub fn record(&self, prompt: Prompt, tokens: u64) {
-        self.0.lock().expect("no holder panics").insert(prompt.digest, tokens);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn request(history: &[&Value]) -> Request {
-        Request {
-            history: history.iter().map(|item| Piece::new(item, 0)).collect(),
-            ..Request::default()
-        }
-    }
-
-    #[test]
-    fn a_count_tightens_the_bound_only_for_requests_that_extend_it() {
-        let long = json!({ "text": "x".repeat(100_000) });
-        let mut marked = long.clone();
-        marked["cache_control"] = json!({ "type": "ephemeral" });
-        let short = json!({ "text": "y" });
-
-        let counts = Counts::default();
-        let first = counts.bound(&request(&[&marked]));
-        assert!(first.most_tokens > 100_000);
-        counts.record(first, 25_000);
-
-        assert!((25_000..27_000).contains(&counts.bound(&request(&[&long, &short])).most_tokens));
-        assert!(counts.bound(&request(&[&long, &long])).most_tokens > 125_000);
-        assert!(counts.bound(&request(&[&short, &long])).most_tokens > 100_000);
-        let padded = |item: &Value| request(&[&json!(vec![item; 1000])]);
-        counts.record(counts.bound(&padded(&json!({}))), 1000);
-        assert!(counts.bound(&padded(&json!({ "cache_control": *MARKER }))).most_tokens > 37_000);
-        let mut resettled = request(&[&long]);
-        resettled.settings.insert("truncation".into(), "disabled".into());
-        assert!(counts.bound(&resettled).most_tokens > 100_000);
+        parts.extend(["],", &settings["{".len()..]]);
+        parts.concat()
     }
 }

@@ -1,17 +1,16 @@
 //! Money set aside for one request. However the request ends, dropping this settles it.
 
+use std::sync::Arc;
+
 use patchlock_protocol::{Event, Micros, Usage};
 
-use crate::{
-    Error, Gateway, Grant, rates,
-    request::{Prompt, Request},
-};
+use crate::{Error, Gateway, Grant, prompt::Prompt, rates, request::Request};
 
 /// A reply shorter than this would be paid for and be of no use.
 const LEAST_OUTPUT: u64 = 256;
 
 pub(crate) struct Reservation {
-    gateway: Gateway,
+    gateway: Arc<Gateway>,
     grant: Grant,
     prompt: Prompt,
     pub output_cap: u64,
@@ -27,22 +26,14 @@ enum Bill {
 }
 
 impl Reservation {
-    pub async fn make(gateway: &Gateway, request: &Request) -> Result<Self, Error> {
-        let shared = &*gateway.0;
-        let (rates, prompt) = (&shared.model.rates, shared.counts.bound(request));
-        let wanted = request.wanted_output.unwrap_or(u64::MAX).min(shared.model.output_cap);
+    pub async fn make(gateway: &Arc<Gateway>, request: &Request) -> Result<Self, Error> {
+        let (rates, prompt) = (&gateway.model.rates, gateway.counts.bound(request));
+        let wanted = request.wanted_output.unwrap_or(u64::MAX).min(gateway.model.output_cap);
         let cost = |output| rates.worst_case(prompt.most_tokens, output);
-        let grant = shared.ledger.reserve(cost(wanted.min(LEAST_OUTPUT)), cost(wanted)).await?;
+        let grant = gateway.ledger.reserve(cost(wanted.min(LEAST_OUTPUT)), cost(wanted)).await?;
         let output_cap = rates.affordable_output(prompt.most_tokens, wanted, grant.amount);
-        let lowered = output_cap < wanted;
-        Ok(Self {
-            gateway: gateway.clone(),
-            grant,
-            prompt,
-            output_cap,
-            lowered,
-            bill: Bill::Unknown,
-        })
+        let (gateway, lowered) = (Arc::clone(gateway), output_cap < wanted);
+        Ok(Self { gateway, grant, prompt, output_cap, lowered, bill: Bill::Unknown })
     }
 
     /// For a request that the provider never got, or refused outright.
@@ -52,7 +43,7 @@ impl Reservation {
 
     pub fn meter(&mut self, usage: Usage) -> Result<(), Error> {
         self.bill = Bill::Metered(usage);
-        let (cost, reserved) = (self.gateway.0.model.rates.cost(usage), self.grant.amount);
+        let (cost, reserved) = (self.gateway.model.rates.cost(usage), self.grant.amount);
         if cost > reserved {
             return Err(Error::Accounting(format!(
                 "the provider reports {} input and {} output tokens, which cost {cost}, for a \
@@ -67,17 +58,16 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let shared = &*self.gateway.0;
+        let Gateway { model, ledger, counts, .. } = &*self.gateway;
         let (usage, cost) = match self.bill {
-            Bill::Nothing => return shared.ledger.settle(self.grant.id, Micros::ZERO),
+            Bill::Nothing => return ledger.settle(self.grant.id, Micros::ZERO),
             Bill::Unknown => (None, self.grant.amount),
             Bill::Metered(usage) => {
-                shared.counts.record(self.prompt, rates::all_tokens(usage));
-                (Some(usage), shared.model.rates.cost(usage))
+                counts.record(self.prompt, rates::all_tokens(usage));
+                (Some(usage), model.rates.cost(usage))
             }
         };
-        shared.ledger.settle(self.grant.id, cost);
-        let model = shared.model.id.clone();
-        shared.ledger.event(Event::ModelRequest { model, usage, cost_micros: cost });
+        ledger.settle(self.grant.id, cost);
+        ledger.event(Event::ModelRequest { model: model.id.clone(), usage, cost_micros: cost });
     }
 }

@@ -1,5 +1,7 @@
 //! The conversation so far, kept within the model's context window.
 
+use std::sync::Arc;
+
 use patchlock_gateway::{Conversation, Error, Gateway, Reply, ToolSpec, Turn};
 
 use crate::{reporter::Reporter, untrusted};
@@ -11,12 +13,9 @@ const BYTES_PER_TOKEN: usize = 3;
 /// In less, the prompt and the tools leave no room to work.
 const SMALLEST_WINDOW: usize = 3000;
 
-/// The most bytes of one tool result: a sixth of a small window.
-pub fn result_limit(window: usize) -> usize {
-    (window / 6 * BYTES_PER_TOKEN).clamp(2 * 1024, 32 * 1024)
-}
-
 pub struct History {
+    gateway: Arc<Gateway>,
+    tools: Vec<ToolSpec>,
     conversation: Conversation,
     task: String,
     /// What was wrong with the last attempt. Like the task, it survives compaction word for word.
@@ -30,15 +29,30 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(task: String, window: usize, reporter: Reporter) -> Self {
-        let conversation = Conversation::new(String::new(), Vec::new());
-        Self { conversation, task, feedback: None, reporter, window, filled: 0, work: 0 }
+    pub fn new(task: String, gateway: Arc<Gateway>, reporter: Reporter) -> Self {
+        Self {
+            window: usize::try_from(gateway.context_tokens()).unwrap_or(usize::MAX),
+            conversation: Conversation::new(&gateway, "", &[]),
+            gateway,
+            tools: Vec::new(),
+            task,
+            feedback: None,
+            reporter,
+            filled: 0,
+            work: 0,
+        }
+    }
+
+    /// The most bytes of one tool result: a sixth of a small window.
+    pub fn result_limit(&self) -> usize {
+        (self.window / 6 * BYTES_PER_TOKEN).clamp(2 * 1024, 32 * 1024)
     }
 
     /// The first call fixes the tools for the whole run, so that providers' caches keep hitting.
     pub fn begin(&mut self, tools: Vec<ToolSpec>) {
-        if self.conversation.turns().len() == 0 {
-            self.restart(tools, self.task.clone());
+        if self.conversation.turns().is_empty() {
+            self.tools = tools;
+            self.restart(self.task.clone());
         }
     }
 
@@ -55,7 +69,7 @@ impl History {
             let counted = reply.context_tokens().and_then(|tokens| usize::try_from(tokens).ok());
             self.filled = counted.filter(|&tokens| tokens > 0).unwrap_or(self.filled);
             // Providers refuse a conversation with an empty message in it.
-            if reply.calls.is_empty() && reply.text.trim().is_empty() {
+            if reply.is_empty() {
                 return;
             }
         }
@@ -63,57 +77,59 @@ impl History {
         self.conversation.push(turn);
     }
 
-    pub async fn ask(&mut self, gateway: &Gateway) -> Result<Reply, Error> {
+    pub async fn ask(&mut self) -> Result<Reply, Error> {
         // A task that nearly fills the window by itself is not summarised again at every turn.
         if self.filled > self.window / 5 * 4 && self.work > self.window / 10 {
-            self.compact(gateway).await?;
+            self.compact().await?;
         }
-        match gateway.complete(&self.conversation).await {
+        match self.conversation.ask().await {
             Err(Error::ContextOverflow(_)) if self.work > 0 => {
                 // The window is smaller than we were told.
                 self.window = self.window.min(SMALLEST_WINDOW.max(self.filled / 4 * 3));
-                self.compact(gateway).await?;
-                gateway.complete(&self.conversation).await
+                self.compact().await?;
+                self.conversation.ask().await
             }
             answered => answered,
         }
     }
 
-    fn restart(&mut self, tools: Vec<ToolSpec>, opening: String) {
-        let specs = serde_json::to_string(&tools).expect("tools have only text keys");
+    fn restart(&mut self, opening: String) {
+        let specs = serde_json::to_string(&self.tools).expect("tools have only text keys");
         self.filled = estimate(SYSTEM) + estimate(&specs);
-        self.conversation = Conversation::new(SYSTEM.to_owned(), tools);
+        self.conversation = Conversation::new(&self.gateway, SYSTEM, &self.tools);
         self.push(Turn::User(opening));
         self.work = 0;
     }
 
     /// Starts again from the task, notes on the work so far, and its last steps word for word.
     /// The notes are written from a bounded log, which fits even if the conversation does not.
-    async fn compact(&mut self, gateway: &Gateway) -> Result<(), Error> {
+    async fn compact(&mut self) -> Result<(), Error> {
         self.reporter.notice("the context is nearly full, so the work so far is summarised".into());
         let room = self.window.saturating_sub(estimate(&self.task)).saturating_mul(BYTES_PER_TOKEN);
-        let mut request = Conversation::new(SUMMARY.to_owned(), Vec::new());
+        let mut request = Conversation::new(&self.gateway, SUMMARY, &[]);
         let log = self.log(usize::MAX, room / 2);
         request.push(Turn::User(format!("{}\n\n# Log\n{log}", self.task)));
-        let notes = gateway.complete(&request).await?.text;
+        let notes = request.ask().await?.text;
         let mut opening = format!(
             "{}\n\n# Your notes on the work so far\n{}\n\n# Your last steps\n{}",
             self.task,
             self.reporter.excerpt(notes, room / 6),
-            self.log(2, (room / 4).min(2 * result_limit(self.window))),
+            self.log(2, (room / 4).min(2 * self.result_limit())),
         );
         if let Some(feedback) = &self.feedback {
             let feedback = self.reporter.excerpt(feedback, room / 8);
             opening += &format!("\n\n# The feedback that you are working on\n{feedback}");
         }
-        self.restart(self.conversation.tools().to_vec(), opening);
+        self.restart(opening);
         Ok(())
     }
 
     /// The last `turns` turns as text. Long pieces are shortened before any is left out.
     fn log(&self, turns: usize, max_bytes: usize) -> String {
         let earlier = self.conversation.turns().len().saturating_sub(turns);
-        let mut pieces: Vec<_> = self.conversation.turns().skip(earlier).flat_map(pieces).collect();
+        let mut pieces: Vec<_> =
+            self.conversation.turns()[earlier..].iter().flat_map(pieces).collect();
+        // The task is given beside the log.
         if let (0, Some((_, opening))) = (earlier, pieces.first_mut()) {
             *opening = &opening[self.task.len()..];
         }

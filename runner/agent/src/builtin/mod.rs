@@ -3,6 +3,8 @@
 mod history;
 mod repetition;
 
+use std::sync::Arc;
+
 use history::History;
 use patchlock_gateway::{Error, Gateway, Reply, Stop, ToolResult, Turn};
 use patchlock_protocol::{Failure, Job, Mode, Outcome};
@@ -20,7 +22,6 @@ const REPEATING: &str = "\n\n[You are repeating the same calls with the same res
     something else or give your final reply, or the run will be stopped.]";
 
 pub struct Builtin {
-    gateway: Gateway,
     toolbox: Toolbox,
     history: History,
     /// A patch can speak for itself; a review or a question needs words.
@@ -31,17 +32,13 @@ impl Builtin {
     pub fn new(
         job: &Job,
         task: String,
-        gateway: Gateway,
+        gateway: Arc<Gateway>,
         sandbox: Client,
         reporter: Reporter,
     ) -> Result<Self, Failure> {
-        let window = usize::try_from(gateway.context_tokens()).unwrap_or(usize::MAX);
-        Ok(Self {
-            toolbox: Toolbox::new(job, sandbox, reporter.clone(), history::result_limit(window))?,
-            history: History::new(task, window, reporter),
-            gateway,
-            needs_words: job.mode != Mode::Fix,
-        })
+        let history = History::new(task, gateway, reporter.clone());
+        let toolbox = Toolbox::new(job, sandbox, reporter, history.result_limit())?;
+        Ok(Self { toolbox, history, needs_words: job.mode != Mode::Fix })
     }
 
     /// Each round of work has a sandbox of its own, in which nothing runs yet.
@@ -63,9 +60,10 @@ impl Builtin {
                 self.history.push(Turn::Assistant(reply));
                 return Ok(answer);
             }
-            let (mut results, digests): (Vec<_>, Vec<_>) =
-                self.toolbox.run(&reply.calls).await?.into_iter().unzip();
-            match (repetition.observe(digests.concat()), results.last_mut()) {
+            let ran = self.toolbox.run(&reply.calls).await?;
+            let digest = ran.iter().map(|call| call.digest.as_str()).collect();
+            let mut results: Vec<_> = ran.into_iter().map(|call| call.result).collect();
+            match (repetition.observe(digest), results.last_mut()) {
                 (Verdict::Stuck, _) => return Err(stuck()),
                 (Verdict::Repeating, Some(last)) => last.output.push_str(REPEATING),
                 _ => {}
@@ -78,11 +76,10 @@ impl Builtin {
     /// A reply that can be acted on. No call of one that was cut off is run.
     async fn whole_reply(&mut self) -> Result<Reply, Error> {
         for _ in 0..MAX_INCOMPLETE {
-            let reply = self.history.ask(&self.gateway).await?;
-            let is_empty = reply.calls.is_empty() && reply.text.trim().is_empty();
+            let reply = self.history.ask().await?;
             let advice = match reply.stop {
                 Stop::OutputCap => CUT_OFF,
-                Stop::Finished if is_empty && self.needs_words => EMPTY,
+                Stop::Finished if reply.is_empty() && self.needs_words => EMPTY,
                 Stop::Finished => return Ok(reply),
             };
             let refusals: Vec<_> = (reply.calls.iter())

@@ -23,7 +23,7 @@ pub struct Outside {
     name: String,
     adapter: Adapter,
     task: String,
-    gateway: Gateway,
+    gateway: Arc<Gateway>,
     server: Server,
     sandbox: Client,
     reporter: Reporter,
@@ -51,9 +51,8 @@ impl Outside {
         }
         let choice =
             ModelChoice { wire: Some(wire(&name, &adapter, &job.model)?), ..job.model.clone() };
-        let gateway =
-            Gateway::new(&choice, key, Arc::clone(&reporter.scanner), reporter.link.clone())?;
-        let server = Server::new(gateway.clone(), adapter.substitute_model)?;
+        let gateway = reporter.gateway(&choice, key)?;
+        let server = Server::new(Arc::clone(&gateway), adapter.substitute_model)?;
         Ok(Self {
             name,
             adapter,
@@ -80,7 +79,7 @@ impl Outside {
         let launch = self.launch(port);
         let mut progress = Progress::new(&self.adapter.events, &self.reporter);
         let running = launch.run(&self.sandbox, &task, |line| progress.read(line));
-        let Ended { code, errors } = self.server.serve(listener, running).await??;
+        let Ended { code, errors } = self.server.serve(listener, running).await?;
 
         let (answer, complaint) = progress.finish();
         // Whatever the program says, a last reply that broke off leaves its work unfinished.
@@ -90,9 +89,8 @@ impl Outside {
             return Err(cause);
         }
         if failed {
-            let said = self
-                .reporter
-                .excerpt(complaint.map_or(errors, String::into_bytes), MAX_COMPLAINT_BYTES);
+            let said = complaint.map_or(errors, String::into_bytes);
+            let said = self.reporter.excerpt(said, MAX_COMPLAINT_BYTES);
             let message = format!("{} failed with status {code}: {}", self.name, said.trim());
             return Err(Failure::new(Outcome::AgentFailed, message.trim_end_matches([':', ' '])));
         }
@@ -103,15 +101,13 @@ impl Outside {
     fn launch(&self, port: u16) -> Launch {
         let Adapter { program, install, args, env, files, protocol_names, .. } = &self.adapter;
         let wire = self.gateway.wire();
+        let protocol = protocol_names.get(&wire).map_or(wire.name(), String::as_str);
         let values = [
             ("{url}", format!("http://127.0.0.1:{port}")),
             ("{token}", self.server.token().to_owned()),
-            (
-                "{protocol}",
-                protocol_names.get(&wire).map_or(wire.name(), String::as_str).to_owned(),
-            ),
+            ("{protocol}", protocol.to_owned()),
             ("{context}", self.gateway.context_tokens().to_string()),
-            ("{model}", self.gateway.model().to_owned()),
+            ("{model}", self.gateway.model_id().to_owned()),
         ];
         let fill = |text: &String| {
             values.iter().fold(text.clone(), |text, (name, value)| text.replace(name, value))

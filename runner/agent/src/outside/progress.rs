@@ -2,17 +2,14 @@
 //!
 //! This is the agent's own account. The bill and the patch never depend on it.
 
-use std::{collections::HashMap, time::Instant};
+use std::collections::HashMap;
 
-use patchlock_protocol::{
-    Event,
-    adapter::{EventRule, Meaning},
-};
+use patchlock_protocol::adapter::{EventRule, Meaning};
 use serde_json::Value;
 
 use crate::{
-    reporter::{Reporter, digest},
-    tools::{MAX_LABEL_BYTES, MAX_QUOTE_BYTES, program_of},
+    reporter::{CallNote, Reporter, digest},
+    tools::program_of,
 };
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
@@ -32,11 +29,8 @@ pub struct Progress<'a> {
 }
 
 struct Call {
-    tool: String,
-    label: String,
-    input: String,
+    note: CallNote,
     digest: String,
-    started: Instant,
 }
 
 impl<'a> Progress<'a> {
@@ -88,8 +82,11 @@ impl<'a> Progress<'a> {
             Meaning::AnswerPart => self.add_to_answer(text),
             Meaning::Failure => self.complaint = Some(text.to_owned()),
             Meaning::Call => self.start(id(), at(&rule.tool), at(&rule.text)),
-            Meaning::CallFailed => self.end(&id(), false),
-            Meaning::CallEnded => self.end(&id(), true),
+            Meaning::CallFailed | Meaning::CallEnded => {
+                if let Some(Call { note, digest }) = self.running.remove(&id()) {
+                    self.reporter.event(note.ended(matches!(rule.is, Meaning::CallEnded), digest));
+                }
+            }
         }
     }
 
@@ -112,27 +109,7 @@ impl<'a> Progress<'a> {
         let path = PATH_FIELDS.iter().find_map(|field| input[field].as_str());
         let label = input["command"].as_str().map(program_of).or(path).unwrap_or_default();
         let quote = input.to_string();
-        let call = Call {
-            tool: self.reporter.excerpt(tool, MAX_LABEL_BYTES),
-            label: self.reporter.excerpt(label, MAX_LABEL_BYTES),
-            digest: digest(&[tool, &quote]),
-            input: self.reporter.excerpt(quote, MAX_QUOTE_BYTES),
-            started: Instant::now(),
-        };
-        self.running.insert(id, call);
-    }
-
-    fn end(&mut self, id: &str, ok: bool) {
-        if let Some(Call { tool, label, input, digest, started }) = self.running.remove(id) {
-            let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-            self.reporter.event(Event::ToolCall {
-                tool,
-                label,
-                ok,
-                millis,
-                digest,
-                input: Some(input),
-            });
-        }
+        let note = self.reporter.call_note(tool, label, &quote);
+        self.running.insert(id, Call { note, digest: digest(&[tool, &quote]) });
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use patchlock_gateway::causes;
 use patchlock_protocol::Failure;
 use patchlock_sandbox::proxy::Rules;
 use reqwest::{Response, header::CONTENT_TYPE, redirect};
@@ -13,7 +14,7 @@ use super::{
     Fault, Output,
     files::Request,
     page::{page, wrapped},
-    web::{FilteredClient, explain},
+    web::FilteredClient,
     workspace::Workspace,
 };
 
@@ -45,7 +46,7 @@ impl Fetcher {
         Arguments { url, offset }: Arguments,
     ) -> Result<Output, Fault> {
         if url.scheme() != "https" {
-            Err("Only https:// addresses can be fetched.".to_owned())?;
+            return Err("Only https:// addresses can be fetched.".into());
         }
         // An error can quote the server too, so it is as untrusted as a page.
         let mut source = url.origin().ascii_serialization();
@@ -65,9 +66,9 @@ impl Fetcher {
             let builder = builder.redirect(redirect::Policy::limited(MAX_REDIRECTS));
             FilteredClient::new(self.rules.clone(), builder.timeout(TIMEOUT), &workspace.reporter)
         });
-        let client = client.await.map_err(|error| explain(&error))?;
+        let client = client.await.map_err(|error| causes(&error))?;
         client.http.get(url).send().await.map_err(|error| {
-            let cause = explain(&error);
+            let cause = causes(&error);
             format!("{cause}. Only HTTPS pages of the allowed hosts can be reached.")
         })
     }
@@ -79,14 +80,14 @@ async fn show(
     offset: Option<usize>,
 ) -> Result<Output, Fault> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| explain(&error))? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| causes(&error))? {
         if body.len() + chunk.len() > MAX_BODY_BYTES {
-            Err("The page is larger than 5 MiB.".to_owned())?;
+            return Err("The page is larger than 5 MiB.".into());
         }
         body.extend(chunk);
     }
     if body.contains(&0) {
-        Err("The page is not text.".to_owned())?;
+        return Err("The page is not text.".into());
     }
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     if kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("html")) {
@@ -99,7 +100,7 @@ async fn show(
     let lines = text.lines().flat_map(wrapped);
     let shown = page((1..).zip(lines), offset, None, workspace.limit);
     Ok(match response.status() {
-        status if status.is_success() => workspace.output(&shown, true),
-        status => workspace.output(&format!("HTTP {status}\n{shown}"), false),
+        status if status.is_success() => workspace.output(&shown),
+        status => workspace.output(&format!("HTTP {status}\n{shown}")).failed(),
     })
 }

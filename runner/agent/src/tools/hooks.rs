@@ -11,13 +11,9 @@ const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 const MAX_INPUT_BYTES: usize = 1024 * 1024;
 const MAX_OUTPUT_BYTES: usize = 4 * 1024;
 
-pub struct Hooks(Vec<Hook>);
+pub struct Hooks(pub Vec<Hook>);
 
 impl Hooks {
-    pub fn new(hooks: Vec<Hook>) -> Self {
-        Self(hooks)
-    }
-
     pub fn watch(&self, tool: &str) -> bool {
         self.0.iter().any(|hook| covers(hook.tools.as_ref(), tool))
     }
@@ -34,7 +30,8 @@ impl Hooks {
             let verdict = run(workspace, hook, &call).await?;
             if !verdict.ok {
                 workspace.reporter.notice(format!("a hook refused a call of {tool}"));
-                Err(format!("The maintainer's hook refused this call:\n{}", verdict.text))?;
+                let refusal = format!("The maintainer's hook refused this call:\n{}", verdict.text);
+                return Err(refusal.into());
             }
         }
         Ok(())
@@ -73,7 +70,7 @@ impl Hooks {
 async fn run(workspace: &Arc<Workspace>, hook: &Hook, call: &Value) -> Result<Output, Fault> {
     let input = format!("{call}\n");
     if input.len() > MAX_INPUT_BYTES {
-        return Ok(workspace.output("[a hook reads at most 1 MiB; make smaller calls]", false));
+        return Ok(workspace.output("[a hook reads at most 1 MiB; make smaller calls]").failed());
     }
     let command = hook.command.clone();
     let seconds = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |limit| limit.get().into());

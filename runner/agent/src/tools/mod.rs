@@ -10,7 +10,7 @@ mod page;
 mod web;
 mod workspace;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 pub use catalogue::program_of;
 use catalogue::{Effect, Entry, FETCH};
@@ -20,7 +20,7 @@ use futures_util::future::try_join_all;
 use hooks::Hooks;
 use mcp::Servers;
 use patchlock_gateway::{ToolCall, ToolResult, ToolSpec};
-use patchlock_protocol::{Event, Failure, Job, Outcome};
+use patchlock_protocol::{Failure, Job, Outcome};
 use patchlock_sandbox::Client;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -32,8 +32,6 @@ use crate::{
 };
 
 const MAX_AT_ONCE: usize = 8;
-pub const MAX_LABEL_BYTES: usize = 200;
-pub const MAX_QUOTE_BYTES: usize = 2048;
 
 /// Why a call gave no result.
 enum Fault {
@@ -46,6 +44,12 @@ enum Fault {
 impl From<String> for Fault {
     fn from(message: String) -> Self {
         Self::Told(message)
+    }
+}
+
+impl From<&str> for Fault {
+    fn from(message: &str) -> Self {
+        Self::Told(message.to_owned())
     }
 }
 
@@ -66,6 +70,22 @@ struct Output {
     untrusted: Option<String>,
 }
 
+impl Output {
+    fn new(text: String) -> Self {
+        Self { text, ok: true, untrusted: None }
+    }
+
+    fn failed(self) -> Self {
+        Self { ok: false, ..self }
+    }
+}
+
+pub struct Ran {
+    pub result: ToolResult,
+    /// Of the call and what it gave, without the random markers.
+    pub digest: String,
+}
+
 pub struct Toolbox {
     built_in: Vec<&'static Entry>,
     workspace: Arc<Workspace>,
@@ -83,7 +103,7 @@ impl Toolbox {
     ) -> Result<Self, Failure> {
         Ok(Self {
             built_in: grants::built_in(job),
-            hooks: Hooks::new(job.extensions.hooks.clone()),
+            hooks: Hooks(job.extensions.hooks.clone()),
             fetcher: Fetcher::new(&job.allowed_hosts)?,
             servers: Servers::new(&job.extensions, grants::check_names(job)?)?,
             workspace: Arc::new(Workspace::new(sandbox, reporter, result_limit)),
@@ -100,9 +120,9 @@ impl Toolbox {
         self.built_in.iter().map(|entry| entry.spec()).chain(self.servers.specs()).collect()
     }
 
-    /// Each call's result, and a digest of the two. Neighbours that only read run at once; any
-    /// other call runs alone, so effects happen in the order that the model gave.
-    pub async fn run(&self, calls: &[ToolCall]) -> Result<Vec<(ToolResult, String)>, Failure> {
+    /// Neighbours that only read run at once; any other call runs alone, so effects happen in the
+    /// order that the model gave.
+    pub async fn run(&self, calls: &[ToolCall]) -> Result<Vec<Ran>, Failure> {
         let mut results = Vec::new();
         let neighbours = calls.chunk_by(|a, b| self.only_reads(a) && self.only_reads(b));
         for batch in neighbours.flat_map(|calls| calls.chunks(MAX_AT_ONCE)) {
@@ -123,29 +143,22 @@ impl Toolbox {
         self.built_in.iter().any(|entry| entry.name == tool) || self.servers.find(tool).is_some()
     }
 
-    async fn run_one(&self, call: &ToolCall) -> Result<(ToolResult, String), Failure> {
-        let (started, reporter) = (Instant::now(), &self.workspace.reporter);
-        let (mut input, output) = match parse_input(&call.arguments) {
-            Ok(input) => {
-                let output = self.between_hooks(&call.name, &input).await;
-                (input, output)
-            }
-            Err(fault) => (call.arguments.as_str().into(), Err(fault)),
+    async fn run_one(&self, call: &ToolCall) -> Result<Ran, Failure> {
+        let reporter = &self.workspace.reporter;
+        let input = parse_input(&call.arguments);
+        let mut shown = input.clone().unwrap_or_else(|_| call.arguments.as_str().into());
+        reporter.redact_json(&mut shown);
+        let tool = if self.has(&call.name) { &call.name } else { "unknown" };
+        let quote = shown.to_string();
+        let note = reporter.call_note(tool, catalogue::label(tool, &shown), &quote);
+
+        let output = match input {
+            Ok(input) => self.between_hooks(&call.name, &input).await,
+            Err(advice) => Err(Fault::Told(advice)),
         };
         let Output { text, ok, untrusted } = self.workspace.settle(output)?;
-
-        reporter.redact_json(&mut input);
-        let tool = if self.has(&call.name) { &call.name } else { "unknown" };
-        let quote = input.to_string();
         let digest = digest(&[tool, &quote, &text]);
-        reporter.event(Event::ToolCall {
-            tool: tool.to_owned(),
-            label: reporter.excerpt(catalogue::label(tool, &input), MAX_LABEL_BYTES),
-            ok,
-            millis: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            digest: digest.clone(),
-            input: Some(reporter.excerpt(quote, MAX_QUOTE_BYTES)),
-        });
+        reporter.event(note.ended(ok, digest.clone()));
         let output = match untrusted {
             Some(source) => {
                 reporter.untrusted_read(&source, &text);
@@ -153,13 +166,14 @@ impl Toolbox {
             }
             None => text,
         };
-        Ok((ToolResult { call_id: call.id.clone(), output, is_error: !ok }, digest))
+        Ok(Ran { result: ToolResult { call_id: call.id.clone(), output, is_error: !ok }, digest })
     }
 
     async fn between_hooks(&self, tool: &str, input: &Value) -> Result<Output, Fault> {
         if !self.has(tool) {
             let names: Vec<_> = self.specs().into_iter().map(|spec| spec.name).collect();
-            Err(format!("There is no tool {tool:?} in this run. You have: {}.", names.join(", ")))?;
+            let names = names.join(", ");
+            return Err(format!("There is no tool {tool:?} in this run. You have: {names}.").into());
         }
         self.hooks.before(&self.workspace, tool, input).await?;
         let output = self.workspace.settle(self.dispatch(tool, input).await);
@@ -182,20 +196,18 @@ impl Toolbox {
     fn check_may_leave(&self, input: &Value) -> Result<(), String> {
         let mut redacted = input.clone();
         self.workspace.reporter.redact_json(&mut redacted);
-        match redacted == *input {
-            true => Ok(()),
-            false => Err("The arguments hold a credential, so they were not sent.".to_owned()),
+        if redacted != *input {
+            return Err("The arguments hold a credential, so they were not sent.".into());
         }
+        Ok(())
     }
 }
 
 /// Parsed once, so that hooks, the tool and the journal all see the same call.
-fn parse_input(text: &str) -> Result<Value, Fault> {
-    let text = if text.trim().is_empty() { "{}" } else { text };
-    let fields = serde_json::from_str(text);
-    let fields =
-        fields.map_err(|error| format!("The arguments are not a JSON object: {error}."))?;
-    Ok(Value::Object(fields))
+fn parse_input(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text)
+        .map(Value::Object)
+        .map_err(|error| format!("The arguments are not a JSON object: {error}."))
 }
 
 fn arguments<T: DeserializeOwned>(input: Value) -> Result<T, String> {

@@ -1,7 +1,6 @@
 //! HTTP for the fetch tool and MCP servers: every connection goes through the filtering proxy.
 
 use std::{
-    error::Error,
     io,
     net::{Ipv4Addr, TcpListener},
 };
@@ -34,10 +33,4 @@ impl FilteredClient {
         })?;
         Ok(Self { http, _proxy: proxy })
     }
-}
-
-/// An error with its causes, since the outermost says only that a request failed.
-pub fn explain(error: &dyn Error) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -11,6 +11,9 @@ use crate::reporter::Reporter;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 300;
 /// Linux passes no longer argument to a program.
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
+const UNPASSABLE: &str = "The command is over 128 KiB or has a NUL; put it in a file and run that.";
+const HOLDS_PLACEHOLDER: &str = "The command was not run: it holds a redaction placeholder, which \
+    no file contains. Change such lines with `edit`.";
 
 pub struct Workspace {
     pub sandbox: Client,
@@ -36,38 +39,39 @@ impl Workspace {
     }
 
     pub fn run(&self, call: Local) -> Result<Output, Fault> {
+        // Some models fill in every optional argument, with an empty string.
+        let given = |argument: Option<String>| argument.filter(|text| !text.is_empty());
         let text = match call {
             Local::Shell { command, timeout } => return self.shell(command, timeout),
             Local::Read { path, offset, limit } => self.read(&path, offset, limit),
             Local::Write { path, content } => self.write(&path, &content),
             Local::Edit { path, old, new, all } => self.edit(&path, &old, &new, all == Some(true)),
-            Local::Search { pattern, path, glob } => self.search(&pattern, path, glob),
-            Local::List { path, glob } => self.list(path, glob),
+            Local::Search { pattern, path, glob } => {
+                self.search(&pattern, given(path), given(glob))
+            }
+            Local::List { path, glob } => self.list(given(path), given(glob)),
         }?;
-        Ok(self.output(&text, true))
+        Ok(self.output(&text))
     }
 
-    pub fn output(&self, text: &str, ok: bool) -> Output {
-        Output { text: self.reporter.excerpt(text, self.limit), ok, untrusted: None }
+    pub fn output(&self, text: &str) -> Output {
+        Output::new(self.reporter.excerpt(text, self.limit))
     }
 
     /// Turns a fault that the model can act on into a result.
     pub fn settle(&self, output: Result<Output, Fault>) -> Result<Output, Failure> {
         output.or_else(|fault| match fault {
-            Fault::Told(message) => Ok(self.output(&message, false)),
+            Fault::Told(message) => Ok(self.output(&message).failed()),
             Fault::Fatal(failure) => Err(failure),
         })
     }
 
     fn shell(&self, command: String, timeout: Option<u32>) -> Result<Output, Fault> {
         if command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
-            Err("The command is over 128 KiB or has a NUL; put it in a file and run that."
-                .to_owned())?;
+            return Err(UNPASSABLE.into());
         }
         if patchlock_scanner::placeholders(command.as_bytes()).next().is_some() {
-            Err("The command was not run: it holds a redaction placeholder, which no file \
-                 contains. Change such lines with `edit`."
-                .to_owned())?;
+            return Err(HOLDS_PLACEHOLDER.into());
         }
         let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         let mut output = self.command(command, &[], seconds, self.limit)?;
@@ -94,13 +98,11 @@ impl Workspace {
         redactor.finish().expect("it writes to memory");
         let printed = printed.into_string();
         let ending = match exit {
-            Some(Exit { code: 0 }) => {
-                return Ok(Output { text: printed, ok: true, untrusted: None });
-            }
+            Some(Exit { code: 0 }) => return Ok(Output::new(printed)),
             Some(Exit { code }) => format!("[exit code {code}]"),
             None => format!("[killed after {seconds} s]"),
         };
         let gap = if printed.is_empty() || printed.ends_with('\n') { "" } else { "\n" };
-        Ok(Output { text: format!("{printed}{gap}{ending}"), ok: false, untrusted: None })
+        Ok(Output::new(format!("{printed}{gap}{ending}")).failed())
     }
 }

@@ -1,4 +1,7 @@
-use std::fs;
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
 
 use patchlock_scripted_model::Turn;
 use patchlock_testkit::Repo;
@@ -21,6 +24,7 @@ fn the_agent_finds_reads_and_changes_files_in_both_tiers() {
     for tier in ["full", "basic"] {
         let turns = [
             Turn::call("list", json!({})),
+            Turn::call("list", json!({"path": "", "glob": ""})),
             Turn::call("list", json!({"glob": "*.rs"})),
             Turn::call("search", json!({"pattern": "(?i)ANSWER"})),
             Turn::call("search", json!({"pattern": "answer", "path": "src", "glob": "*.md"})),
@@ -30,6 +34,7 @@ fn the_agent_finds_reads_and_changes_files_in_both_tiers() {
         ];
         let played = Scene::new(&repo, turns).args(&["--sandbox", tier]).exits(0);
         let expected = [
+            ".gitignore\nnotes.md\nsrc/\nsrc/deep/\n",
             ".gitignore\nnotes.md\nsrc/\nsrc/deep/\n",
             "src/deep/lib.rs\n",
             "notes.md:1:the answer\nsrc/deep/lib.rs:2:let answer = 41;\n",
@@ -50,11 +55,7 @@ fn a_file_keeps_its_endings_mark_encoding_and_mode() {
     let repo = Repo::with(&[("windows", "\u{feff}a\r\nb\r\n"), ("whole", "\u{feff}a\r\n")]);
     repo.write("latin1", b"caf\xe9 = 1\nna\xefve\n");
     repo.write("run.sh", "exit 1\n");
-    fs::set_permissions(
-        repo.path().join("run.sh"),
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
+    fs::set_permissions(repo.path().join("run.sh"), Permissions::from_mode(0o755)).unwrap();
     repo.commit();
     let turns = [
         edit("windows", "a\nb", "x\ny\nz"),

@@ -2,7 +2,7 @@ use patchlock_scripted_model::Turn;
 use patchlock_testkit::Repo;
 use serde_json::{Value, json};
 
-use crate::scene::{Scene, has, read, write};
+use crate::scene::{Scene, has, insisting, read, write};
 
 fn with_hooks(hooks: Value) -> Repo {
     Repo::with(&[("a", "text\n"), (".patchlock.yml", &json!({"hooks": hooks}).to_string())])
@@ -51,8 +51,7 @@ fn what_a_hook_writes_stays_in_the_sandbox_and_meets_the_gate() {
     let repo = with_hooks(json!([{"when": "after", "command": "echo '* @x' >CODEOWNERS"}]));
     Scene::new(&repo, [read("a")]).args(&["--allow-path=CODEOWNERS"]).exits(0);
     has(&repo.patch().unwrap(), "+* @x");
-    let turns = [read("a")].into_iter().chain((0..5).map(|_| Turn::say("Done.")));
-    Scene::new(&repo, turns).exits(10).finished.says("CODEOWNERS");
+    Scene::new(&repo, insisting(read("a"))).exits(10).finished.says("CODEOWNERS");
     assert!(!repo.path().join("CODEOWNERS").exists());
 }
 

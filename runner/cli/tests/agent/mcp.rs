@@ -12,7 +12,7 @@ use patchlock_scripted_model::Turn;
 use patchlock_testkit::{Repo, tool};
 use serde_json::{Value, json};
 
-use crate::scene::{Scene, Server, has, has_no, invented, journal, unmarked, write};
+use crate::scene::{Scene, Server, has, has_no, insisting, invented, journal, unmarked, write};
 
 fn with_server(server: Value) -> Repo {
     Repo::with(&[("a", ""), (".patchlock.yml", &json!({"mcp": {"ref": server}}).to_string())])
@@ -57,6 +57,15 @@ fn listed_tools_of_a_stdio_server_answer_between_markers_in_each_round() {
 
 #[test]
 #[ignore = "needs npm"]
+fn a_servers_tools_are_the_same_bytes_in_every_run() {
+    let repo = with_server(json!({"command": [reference()]}));
+    let [first, second] = [(); 2].map(|()| scene(&repo, []).exits(0));
+    assert!(first.tools().contains(&"ref__echo"));
+    assert_eq!(first.requests[0].to_string(), second.requests[0].to_string());
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn a_server_has_its_credential_and_the_agent_does_not() {
     let repo =
         with_server(json!({"command": [reference()], "env": {"MCP_TOKEN": "${HOST_TOKEN}"}}));
@@ -88,7 +97,7 @@ fn a_server_has_its_credential_and_the_agent_does_not() {
 fn a_patch_that_holds_a_servers_credential_is_withheld() {
     let repo = with_server(json!({"command": [reference()], "env": {"TOKEN": "${HOST_TOKEN}"}}));
     let token = invented(2);
-    let turns = || [write("a", &token)].into_iter().chain((0..5).map(|_| Turn::say("Done.")));
+    let turns = || insisting(write("a", &token));
     scene(&repo, turns()).env("HOST_TOKEN", invented(3)).exits(0);
     scene(&repo, turns()).env("HOST_TOKEN", &token).exits(10).kept(&token, &repo);
 }

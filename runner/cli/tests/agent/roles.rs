@@ -1,7 +1,7 @@
 use patchlock_scripted_model::Turn;
 use patchlock_testkit::Repo;
 
-use crate::scene::{Scene, has, write};
+use crate::scene::{Scene, has, insisting, write};
 
 fn with_role(settings: &str) -> Repo {
     Repo::with(&[(
@@ -28,11 +28,10 @@ fn a_role_gives_its_prompt_and_model_and_only_takes_tools_away() {
 #[test]
 fn the_gate_holds_a_role_to_its_writable_paths() {
     let repo = with_role("writable: ['docs/**', CODEOWNERS]");
-    let insist = |turn| [turn].into_iter().chain((0..5).map(|_| Turn::say("Done.")));
     Scene::new(&repo, [Turn::shell("echo x >code.rs")]).exits(0);
     Scene::new(&repo, [write("docs/a.md", "x")]).args(&["--role=docs"]).exits(0);
     for path in ["code.rs", "CODEOWNERS"] {
-        let turns = insist(Turn::shell(format!("echo x >{path}")));
+        let turns = insisting(Turn::shell(format!("echo x >{path}")));
         Scene::new(&repo, turns).args(&["--role=docs"]).exits(10).finished.says(path);
     }
 }

@@ -83,6 +83,11 @@ impl Played {
     }
 }
 
+/// `turn`, from a model that then ignores all feedback.
+pub fn insisting(turn: Turn) -> impl Iterator<Item = Turn> {
+    [turn].into_iter().chain(std::iter::repeat_n(Turn::say("Done."), 5))
+}
+
 pub fn journal(repo: &Repo) -> String {
     repo.read(repo.out().join("journal.jsonl"))
 }

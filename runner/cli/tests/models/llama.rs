@@ -23,22 +23,9 @@ impl Server {
         fs::write(&model, gguf::model()).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut command = Command::new(tool("llama").join("bin/llama-server"));
-        command.arg("--model").arg(model).args([
-            "--host",
-            "127.0.0.1",
-            "--port",
-            &port.to_string(),
-        ]);
-        command.args([
-            "--api-key",
-            &key(),
-            "--ctx-size",
-            context,
-            "--threads",
-            "1",
-            "--parallel",
-            "1",
-        ]);
+        command.arg("--model").arg(model).args(["--api-key", &key()]);
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
+        command.args(["--ctx-size", context, "--threads", "1", "--parallel", "1"]);
         command.args(["--offline", "--no-webui", "--no-warmup"]).stdin(Stdio::null());
         let process =
             command.stderr(fs::File::create(repo.beside("log")).unwrap()).spawn().unwrap();

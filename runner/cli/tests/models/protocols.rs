@@ -43,6 +43,21 @@ fn each_request_starts_with_the_bytes_of_the_last() {
 }
 
 #[test]
+fn runs_at_other_times_and_places_begin_with_the_same_bytes() {
+    for protocol in PROTOCOLS {
+        let [first, second] = ["one", "two"].map(|name| {
+            let scene = Scene::repeating(Turn::say("Done."));
+            scene.repo.write(name, name);
+            scene.repo.commit();
+            scene.run(protocol, &[]).exits(0);
+            scene.model.requests().remove(0).text
+        });
+        assert!(first.contains("careful software engineer") && first.contains("Greet the world."));
+        assert_eq!(first, second, "{protocol}");
+    }
+}
+
+#[test]
 fn messages_asks_for_caching_and_responses_for_replayable_reasoning() {
     let scene = Scene::repeating(Turn::say("Done."));
     scene.run("messages", &[]).exits(0);

@@ -214,21 +214,42 @@ fn the_key_never_comes_back() {
 
 #[test]
 fn a_key_that_comes_in_several_events_ends_the_run() {
-    let scene = Scene::new(&post("messages", &json!({})), Turn::say(key()));
-    scene.run(&["--protocol", "messages"]).exits(7).says("spelled out the key");
+    for protocol in PROTOCOLS {
+        let scene = Scene::new(&post(protocol, &json!({})), Turn::say(key()));
+        scene.run(&["--protocol", protocol]).exits(7).says("spelled out the key");
+    }
+}
+
+#[test]
+fn the_start_of_a_key_that_is_spelled_slowly_is_held_back() {
+    // The reply stalls, so the run goes on and the agent can tell what came before the ping.
+    let received = |text: &str| {
+        let delta = |letter| json!({ "type": "content_block_delta", "delta": { "text": letter } });
+        let events = text.chars().map(delta).chain([json!({ "type": "ping" })]);
+        let request = post("messages", &json!({})).replace("<<<", "--no-buffer <<<");
+        let agent = format!(r#"sed -n '/ping/q; s/.*"text":"\(.\)".*/\1/p' < <({request})"#);
+        let scene = Scene::new(&agent, stream(events).stall());
+        scene.run(&["--protocol", "messages", "--timeout", "60s"]).exits(0);
+        scene.answer().replace('\n', "")
+    };
+    let start = &key()[..15];
+    assert_eq!(received(&format!("See {start} here")), format!("See {start}"));
+    assert_eq!(received(&format!("See {start}")), "See");
 }
 
 #[test]
 fn the_run_ends_before_the_end_of_a_key_that_is_spelled_slowly() {
     let spelling = |field: &str, text: &str| {
         let event = |letter| json!({ "choices": [{ "delta": { field: letter } }] });
-        let events: String =
-            text.chars().map(|letter| format!("data: {}\n\n", event(letter))).collect();
-        Scene::new(&post("chat", &json!({})), Turn::raw(200, "text/event-stream", &[&events]))
+        Scene::new(&post("chat", &json!({})), stream(text.chars().map(event)))
     };
     spelling("content", &key()[..15]).run(&["--protocol", "chat"]).exits(8).says("ended early");
-    for field in ["content", "reasoning_content"] {
-        let scene = spelling(field, &key()[..16]);
-        scene.run(&["--protocol", "chat"]).exits(7).says("spelled out the key");
+    for (field, piece) in [("content", &key()[..16]), ("reasoning_content", &key()[4..])] {
+        spelling(field, piece).run(&["--protocol", "chat"]).exits(7).says("spelled out the key");
     }
+}
+
+fn stream(events: impl Iterator<Item = Value>) -> Turn {
+    let events: String = events.map(|event| format!("data: {event}\n\n")).collect();
+    Turn::raw(200, "text/event-stream", &[&events])
 }

@@ -2,12 +2,13 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeMap,
     sync::{Arc, Mutex},
 };
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode, request::Parts};
 use patchlock_protocol::{Failure, Wire};
-use serde_json::Value;
+use serde_json::{Map, Value, value::RawValue};
 
 use super::{
     body::Body,
@@ -19,7 +20,7 @@ use crate::{
 };
 
 pub(super) struct Admission {
-    gateway: Gateway,
+    gateway: Arc<Gateway>,
     policy: &'static Policy,
     token: String,
     substitute_model: bool,
@@ -39,7 +40,7 @@ pub(super) struct Refusal {
     pub why: String,
 }
 
-/// What the path says. Only Gemini's says anything.
+/// What the agent's path says. Only Gemini's says anything.
 #[derive(Default)]
 pub(super) struct Route {
     model: Option<String>,
@@ -53,7 +54,7 @@ impl From<String> for Refusal {
 }
 
 impl Admission {
-    pub fn new(gateway: Gateway, substitute_model: bool) -> Result<Self, Failure> {
+    pub fn new(gateway: Arc<Gateway>, substitute_model: bool) -> Result<Self, Failure> {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(Failure::internal)?;
         let token = format!("patchlock-{}", hex::encode(random));
@@ -90,44 +91,55 @@ impl Admission {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<Request, Refusal> {
-        let history_field = self.gateway.0.dialect.history_field();
-        let Body { fields, history } = Body::split(body, history_field).map_err(not_json)?;
-        let mut request = Request { headers: self.headers(headers), ..Request::default() };
-        let (mut model, mut stream) = (route.model, route.stream);
-        let mut fixed = Vec::new();
+        let history_field = self.gateway.dialect.history_field();
+        let Body { mut fields, history } = Body::split(body, history_field).map_err(not_json)?;
+        let fixed = self.policy.fixed.iter();
+        let fixed: Vec<_> =
+            fixed.filter_map(|&name| Some((name, fields.remove(name)?.get()))).collect();
+        let mut request = self.with_settings(route, fields)?;
+        request.headers = self.headers(headers);
+        self.add_pieces(&mut request, &fixed, &history)?;
+        Ok(request)
+    }
+
+    /// A request that has the small fields, and no conversation yet.
+    fn with_settings(
+        &self,
+        Route { mut model, mut stream }: Route,
+        fields: BTreeMap<String, &RawValue>,
+    ) -> Result<Request, String> {
+        let (mut settings, mut cap) = (Map::new(), None);
         for (name, raw) in fields {
-            if let Some(&name) = self.policy.fixed.iter().find(|&&fixed| fixed == name) {
-                fixed.push((name, raw.get()));
-                continue;
-            }
             let mut value: Value = serde_json::from_str(raw.get()).map_err(not_json)?;
             match name.as_str() {
                 "model" => model = model.or(value.as_str().map(str::to_owned)),
                 "stream" => stream = stream.or(value.as_bool()),
                 "max_tokens" | "max_completion_tokens" | "max_output_tokens" => {
-                    request.wanted_output = value.as_u64();
+                    cap = value.as_u64()
                 }
-                name if self.policy.passes_on(name, &value)? => {
-                    self.policy.inspect(name, &value)?;
-                    self.gateway.0.redactor.redact(&mut value);
-                    request.settings.insert(name.to_owned(), value);
+                _ if self.policy.passes_on(&name, &value)? => {
+                    self.policy.inspect(&name, &value)?;
+                    self.gateway.redactor.redact(&mut value);
+                    settings.insert(name, value);
                 }
                 _ => {}
             }
         }
-        if let Some(config) = request.settings.get("generationConfig") {
-            request.wanted_output = config["maxOutputTokens"].as_u64();
+        if let Some(config) = settings.get("generationConfig") {
+            cap = config["maxOutputTokens"].as_u64();
         }
-        // Some servers read a cap of zero as no cap.
-        request.wanted_output = request.wanted_output.filter(|&cap| cap > 0);
-        request.stream = stream.unwrap_or(false);
-        self.check_model(model.as_deref().unwrap_or_default())?;
-        self.add_pieces(&mut request, &fixed, &history)?;
-        Ok(request)
+        self.check_model(&model.unwrap_or_default())?;
+        Ok(Request {
+            settings,
+            stream: stream.unwrap_or(false),
+            // Some servers read a cap of zero as no cap.
+            wanted_output: cap.filter(|&cap| cap > 0),
+            ..Request::default()
+        })
     }
 
     fn check_model(&self, asked: &str) -> Result<(), String> {
-        let served = self.gateway.model();
+        let served = self.gateway.model_id();
         if asked == served || self.substitute_model {
             return Ok(());
         }
@@ -142,9 +154,8 @@ impl Admission {
     ) -> Result<(), String> {
         let mut seen = self.seen.lock().expect("no holder panics");
         let mut earlier = std::mem::take(&mut *seen).into_iter();
-        for (name, raw) in
-            fixed.iter().copied().chain(history.iter().map(|item| (policy::ITEM, &**item)))
-        {
+        let items = history.iter().map(|item| (policy::ITEM, item.as_ref()));
+        for (name, raw) in fixed.iter().copied().chain(items) {
             let same = earlier.next().filter(|seen| seen.name == name && *seen.raw == *raw);
             let vetted = same.map_or_else(|| self.vet(name, raw), Ok)?;
             match name {
@@ -159,7 +170,7 @@ impl Admission {
     fn vet(&self, name: &'static str, raw: &str) -> Result<Seen, String> {
         let mut value = serde_json::from_str(raw).map_err(not_json)?;
         let image_tokens = self.policy.inspect(name, &value)?;
-        self.gateway.0.redactor.redact(&mut value);
+        self.gateway.redactor.redact(&mut value);
         Ok(Seen { name, raw: raw.into(), piece: Piece::new(&value, image_tokens) })
     }
 

@@ -3,6 +3,7 @@
 
 mod admission;
 mod body;
+mod holdback;
 mod policy;
 mod relay;
 
@@ -41,7 +42,7 @@ const MAX_NOTICES: usize = 10;
 pub struct Server(Arc<State>);
 
 struct State {
-    gateway: Gateway,
+    gateway: Arc<Gateway>,
     admission: Admission,
     pending: Semaphore,
     record: Mutex<Record>,
@@ -59,9 +60,9 @@ struct Record {
 
 impl Server {
     /// With `substitute_model`, a request for another model is served by the gateway's own.
-    pub fn new(gateway: Gateway, substitute_model: bool) -> Result<Self, Failure> {
+    pub fn new(gateway: Arc<Gateway>, substitute_model: bool) -> Result<Self, Failure> {
         Ok(Self(Arc::new(State {
-            admission: Admission::new(gateway.clone(), substitute_model)?,
+            admission: Admission::new(Arc::clone(&gateway), substitute_model)?,
             gateway,
             pending: Semaphore::new(MAX_PENDING),
             record: Mutex::default(),
@@ -82,7 +83,7 @@ impl Server {
     pub async fn serve<T>(
         &self,
         listener: std::net::TcpListener,
-        agent: impl Future<Output = T>,
+        agent: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let cannot_listen =
             |error: io::Error| Failure::internal(format!("the gateway cannot listen: {error}"));
@@ -93,7 +94,7 @@ impl Server {
         let done = loop {
             let has_room = connections.len() < MAX_CONNECTIONS;
             tokio::select! {
-                done = &mut agent => break Ok(done),
+                done = &mut agent => break done,
                 () = self.0.halted.notified() => break Err(Failure::internal("the gateway halted")),
                 Some(_) = connections.join_next() => {}
                 accepted = listener.accept(), if has_room => match accepted {
@@ -150,33 +151,20 @@ impl State {
     }
 
     fn refuse(&self, refusal: &Refusal) -> Response {
-        let why = self.gateway.0.redactor.summary(&refusal.why);
+        let why = self.gateway.redactor.summary(&refusal.why);
         let text = format!("the gateway refused a request of the agent: {why}");
         let mut record = self.record();
         if record.notices.len() < MAX_NOTICES && !record.notices.contains(&text) {
             record.notices.push(text.clone());
-            self.gateway.0.ledger.event(Event::Notice { text: text.clone() });
+            self.gateway.ledger.event(Event::Notice { text: text.clone() });
         }
         record.latest = Some(Failure::new(Outcome::Denied, text));
         relay::error(refusal.status, &why)
     }
 
-    /// Notes how a request ended. What the agent can retry or work round is left to it.
+    /// Notes how a request ended.
     fn note(&self, error: Option<Error>) {
-        let is_fatal = matches!(
-            error,
-            Some(
-                Error::Limit(_)
-                    | Error::BudgetCutReply
-                    | Error::CreditSpent(_)
-                    | Error::Accounting(_)
-                    | Error::Authentication(_)
-                    | Error::NotFound(_)
-                    | Error::Redirect(_)
-                    | Error::Untrusted(_)
-                    | Error::KeyEchoed
-            )
-        );
+        let is_fatal = error.as_ref().is_some_and(Error::is_fatal);
         let mut record = self.record();
         record.latest = error.map(Failure::from);
         if is_fatal && record.fatal.is_none() {

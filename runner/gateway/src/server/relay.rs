@@ -1,5 +1,5 @@
-//! What goes back to an outside agent: each event as it arrives, with the key taken out, under
-//! headers of our own.
+//! What goes back to an outside agent: the provider's events or its complaint, with the key taken
+//! out, under headers of our own.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -9,21 +9,8 @@ use http::{HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use serde_json::{Value, json};
 
-use super::State;
-use crate::{Error, exchange::Exchange, fault::Fault, frames::Frame, gateway::LONGEST_WAIT};
-
-/// The fields in which the four protocols stream text.
-const FRAGMENTS: &[&str] = &[
-    "delta",
-    "text",
-    "content",
-    "refusal",
-    "thinking",
-    "reasoning",
-    "reasoning_content",
-    "arguments",
-    "partial_json",
-];
+use super::{State, holdback::Holdback};
+use crate::{Error, exchange::Exchange, fault::Fault, frames::Frame, retry::LONGEST_WAIT};
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 pub(super) type Response = http::Response<Body>;
@@ -32,15 +19,12 @@ struct Relay {
     state: Arc<State>,
     /// `None` once it is settled.
     exchange: Option<Exchange>,
-    /// The end of the text so far, to catch a key that comes in several events. The run ends
-    /// half way through it: holding back each likely start instead would let the agent guess it a
-    /// letter at a time, by the delay.
-    recent: String,
+    holdback: Holdback,
 }
 
 pub(super) async fn reply(state: Arc<State>, exchange: Exchange) -> Response {
     let is_stream = exchange.is_stream;
-    let mut relay = Relay { state, exchange: Some(exchange), recent: String::new() };
+    let mut relay = Relay { state, exchange: Some(exchange), holdback: Holdback::default() };
     if !is_stream {
         let frame = relay.next().await;
         relay.finish();
@@ -63,26 +47,23 @@ pub(super) async fn reply(state: Arc<State>, exchange: Exchange) -> Response {
 
 impl Relay {
     async fn next(&mut self) -> Option<Frame> {
-        let exchange = self.exchange.as_mut()?;
-        let mut frame = exchange.next().await;
-        // Settled before the agent sees the end, so that its next request finds the money free.
-        if frame.is_none() || exchange.is_over() {
-            self.finish();
-        }
-        if let Some(Frame::Event { name, data }) = &mut frame {
-            let redactor = &self.state.gateway.0.redactor;
-            name.take_if(|name| redactor.holds_key(name));
-            redactor.remove_key(data);
-            gather_fragments(data, &mut self.recent);
-            if redactor.holds_start_of_key(&self.recent) {
-                self.exchange = None;
-                self.state.note(Some(Error::KeyEchoed));
-                return None;
+        while let Some(exchange) = &mut self.exchange {
+            if let Some(frame) = self.holdback.pop_cleared() {
+                return Some(frame);
             }
-            let spent = self.recent.len().saturating_sub(redactor.start_of_key().len());
-            self.recent.drain(..self.recent.floor_char_boundary(spent));
+            let frame = exchange.next().await;
+            // Settled before the agent sees the end, so that its next request finds the money free.
+            if frame.is_none() || exchange.is_over() {
+                self.finish();
+            }
+            if let Some(frame) = frame
+                && let Err(error) = self.holdback.push(frame, &self.state.gateway.redactor)
+            {
+                self.exchange = None;
+                self.state.note(Some(error));
+            }
         }
-        frame
+        self.holdback.pop_last()
     }
 
     fn finish(&mut self) {
@@ -92,22 +73,9 @@ impl Relay {
     }
 }
 
-fn gather_fragments(value: &Value, text: &mut String) {
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| gather_fragments(item, text)),
-        Value::Object(fields) => fields.iter().for_each(|(name, field)| match field {
-            Value::String(fragment) if FRAGMENTS.contains(&name.as_str()) => {
-                text.push_str(fragment)
-            }
-            nested => gather_fragments(nested, text),
-        }),
-        _ => {}
-    }
-}
-
 /// The agent gets what it needs to decide on a retry, which is then a request like any other.
 pub(super) fn fault(state: &State, Fault { error: cause, retry, response }: Fault) -> Response {
-    let redactor = &state.gateway.0.redactor;
+    let redactor = &state.gateway.redactor;
     let mut response = match (response.map(|response| *response), &cause) {
         // A complaint about the key may quote a part of it, which no search would find.
         (_, Error::Authentication(_)) => {
@@ -124,7 +92,7 @@ pub(super) fn fault(state: &State, Fault { error: cause, retry, response }: Faul
     };
     if let Some(retry) = retry {
         let wait = retry.after.unwrap_or_default().min(LONGEST_WAIT);
-        state.gateway.announce_retry(&cause, retry.cause, wait);
+        state.gateway.ledger.event(retry.event(&cause, wait));
         if !wait.is_zero() {
             let seconds = HeaderValue::from(wait.as_millis().div_ceil(1000) as u64);
             response.headers_mut().insert(header::RETRY_AFTER, seconds);

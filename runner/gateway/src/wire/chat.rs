@@ -5,13 +5,13 @@ use patchlock_protocol::{Provider, Usage};
 use serde_json::{Map, Value, json};
 
 use super::{Dialect, Draft, Ending, Opening, Terms, append, field, list, split_usage, text};
-use crate::{Reply, ToolCall, ToolSpec, Turn};
+use crate::{Reply, ToolCall, ToolSpec, Turn, endpoint::Route};
 
 pub(super) struct Chat;
 
 impl Dialect for Chat {
-    fn route(&self, _: &Terms) -> String {
-        "chat/completions".into()
+    fn route(&self, _: &Terms) -> Route {
+        Route { path: "chat/completions".into(), query: None }
     }
 
     fn history_field(&self) -> &'static str {

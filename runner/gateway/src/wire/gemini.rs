@@ -5,14 +5,15 @@ use patchlock_protocol::{Provider, Usage};
 use serde_json::{Map, Value, json};
 
 use super::{Dialect, Draft, Ending, Opening, Terms, append, field, list, optional_count, text};
-use crate::{Reply, ToolCall, ToolResult, ToolSpec, Turn};
+use crate::{Reply, ToolCall, ToolResult, ToolSpec, Turn, endpoint::Route};
 
 pub(super) struct Gemini;
 
 impl Dialect for Gemini {
-    fn route(&self, terms: &Terms) -> String {
-        let method = if terms.stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
-        format!("models/{}:{method}", terms.model.id)
+    fn route(&self, terms: &Terms) -> Route {
+        let method = if terms.stream { "streamGenerateContent" } else { "generateContent" };
+        let query = terms.stream.then_some(("alt", "sse"));
+        Route { path: format!("models/{}:{method}", terms.model.id), query }
     }
 
     fn history_field(&self) -> &'static str {

@@ -5,7 +5,7 @@ use patchlock_protocol::{Provider, Usage};
 use serde_json::{Map, Value, json};
 
 use super::{Dialect, Draft, Ending, Opening, Terms, append, field, list, optional_count, text};
-use crate::{Reply, ToolCall, ToolSpec, Turn};
+use crate::{Reply, ToolCall, ToolSpec, Turn, endpoint::Route};
 
 const VERSION: &str = "2023-06-01";
 const LEAST_THINKING_BUDGET: u64 = 1024;
@@ -13,8 +13,8 @@ const LEAST_THINKING_BUDGET: u64 = 1024;
 pub(super) struct Messages;
 
 impl Dialect for Messages {
-    fn route(&self, _: &Terms) -> String {
-        "messages".into()
+    fn route(&self, _: &Terms) -> Route {
+        Route { path: "messages".into(), query: None }
     }
 
     fn history_field(&self) -> &'static str {
@@ -32,9 +32,8 @@ impl Dialect for Messages {
         // One cache entry ends here and serves other runs too. The other follows the conversation's
         // end by itself, so no marker has to move and change the bytes before it.
         let cache = json!({ "type": "ephemeral" });
-        opening
-            .fixed
-            .push(("system", json!([{ "type": "text", "text": system, "cache_control": cache }])));
+        let system = json!([{ "type": "text", "text": system, "cache_control": cache }]);
+        opening.fixed.push(("system", system));
         opening.settings.insert("cache_control".into(), cache);
         opening
     }
@@ -77,7 +76,7 @@ impl Dialect for Messages {
         match text(&event["type"]) {
             "message_start" => draft.loose = event["message"]["usage"].clone(),
             "content_block_start" => {
-                drop(draft.items.insert(index, event["content_block"].clone()))
+                draft.items.insert(index, event["content_block"].clone());
             }
             "content_block_delta" => {
                 let block = draft.items.entry(index).or_insert_with(|| json!({ "type": "text" }));
@@ -100,19 +99,7 @@ impl Dialect for Messages {
         let mut blocks = Vec::new();
         for mut block in draft.items.into_values() {
             match text(&block["type"]) {
-                "tool_use" => {
-                    let streamed = block.get("partial_json").filter(|json| !text(json).is_empty());
-                    let call = ToolCall::read(
-                        &block["id"],
-                        &block["name"],
-                        streamed.unwrap_or(&block["input"]),
-                    );
-                    block["id"] = call.id.as_str().into();
-                    block["input"] =
-                        serde_json::from_str(call.replayable_arguments()).unwrap_or_default();
-                    block.as_object_mut().map(|fields| fields.shift_remove("partial_json"));
-                    reply.calls.push(call);
-                }
+                "tool_use" => reply.calls.push(complete_call(&mut block)),
                 // Blank text is refused when replayed, and so is unsigned thinking.
                 "text" if text(&block["text"]).trim().is_empty() => continue,
                 "thinking" if text(&block["signature"]).is_empty() => continue,
@@ -128,11 +115,20 @@ impl Dialect for Messages {
     }
 }
 
+/// Reads a `tool_use` block, and leaves it as it must be sent back.
+fn complete_call(block: &mut Value) -> ToolCall {
+    let streamed = block.as_object_mut().and_then(|fields| fields.shift_remove("partial_json"));
+    let streamed = streamed.as_ref().filter(|json| !text(json).is_empty());
+    let call = ToolCall::read(&block["id"], &block["name"], streamed.unwrap_or(&block["input"]));
+    block["id"] = call.id.as_str().into();
+    block["input"] = serde_json::from_str(call.replayable_arguments()).unwrap_or_default();
+    call
+}
+
 /// Counts are running totals, so later ones replace those of `message_start`.
 fn conclude(counts: &Value, stop_reason: &Value, draft: &mut Draft) {
-    for (name, count) in
-        counts.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null())
-    {
+    let given = counts.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null());
+    for (name, count) in given {
         *field(&mut draft.loose, name) = count.clone();
     }
     draft.usage = counts["output_tokens"].as_u64().and_then(|output| {

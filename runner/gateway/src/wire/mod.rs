@@ -2,17 +2,18 @@
 //! without may be missing, and unknown events are passed over.
 
 mod chat;
+mod draft;
 mod gemini;
 mod messages;
 mod responses;
-
-use std::collections::BTreeMap;
 
 use http::HeaderMap;
 use patchlock_protocol::{Provider, Usage, Wire};
 use serde_json::{Map, Value};
 
-use crate::{Reply, ToolCall, ToolSpec, Turn, frames::Frame, model::Model};
+pub(crate) use self::draft::Draft;
+use self::draft::Ending;
+use crate::{Reply, ToolCall, ToolSpec, Turn, endpoint::Route, model::Model};
 
 pub(crate) fn dialect(wire: Wire) -> &'static dyn Dialect {
     match wire {
@@ -24,8 +25,7 @@ pub(crate) fn dialect(wire: Wire) -> &'static dyn Dialect {
 }
 
 pub(crate) trait Dialect: Sync {
-    /// Relative to the base URL.
-    fn route(&self, terms: &Terms) -> String;
+    fn route(&self, terms: &Terms) -> Route;
 
     /// The field that holds the conversation.
     fn history_field(&self) -> &'static str;
@@ -69,68 +69,6 @@ impl Opening {
         let tools: Vec<_> = tools.collect();
         let fixed = if tools.is_empty() { Vec::new() } else { vec![("tools", tools.into())] };
         Self { fixed, ..Self::default() }
-    }
-}
-
-/// A reply so far.
-#[derive(Default)]
-pub(crate) struct Draft {
-    /// Items, blocks, parts or calls, by their place in the reply.
-    items: BTreeMap<u64, Value>,
-    /// What belongs to no item.
-    loose: Value,
-    pub usage: Option<Usage>,
-    pub ending: Option<Ending>,
-    /// The last event has come.
-    pub closed: bool,
-}
-
-pub(crate) enum Ending {
-    Finished,
-    OutputCap,
-    ContextFull,
-    Declined(String),
-    /// The provider ended the reply early, and would again.
-    Stopped(String),
-    /// The model went astray: another attempt may succeed.
-    Garbled(String),
-    /// The stream broke off.
-    Broken(String),
-    Failed(Value),
-}
-
-impl Draft {
-    pub fn read(&mut self, dialect: &dyn Dialect, frame: &Frame) {
-        let Frame::Event { data: event, .. } = frame else {
-            dialect.read_done(self);
-            self.closed = true;
-            return;
-        };
-        let error =
-            [&event["error"], &event["response"]["error"]].into_iter().find(|e| !e.is_null());
-        if let Some(error) = error.or((event["type"] == "error").then_some(event)) {
-            // Only a count that comes with the error is final.
-            self.usage = None;
-            dialect.read(event, self);
-            self.ending = Some(Ending::Failed(error.clone()));
-            self.closed = true;
-        } else {
-            dialect.read(event, self);
-        }
-    }
-
-    /// Takes in a stream's closing mark. Proxies also add one to a stream that broke off, so with
-    /// no reason for the end, only a final count shows that the reply is whole.
-    fn close(&mut self) {
-        if self.usage.is_some() {
-            self.ending.get_or_insert(Ending::Finished);
-        }
-        self.closed = true;
-    }
-
-    fn push(&mut self, item: Value) {
-        let next = self.items.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
-        self.items.insert(next, item);
     }
 }
 

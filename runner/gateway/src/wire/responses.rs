@@ -7,13 +7,13 @@ use patchlock_protocol::Provider;
 use serde_json::{Map, Value, json};
 
 use super::{Dialect, Draft, Ending, Opening, Terms, append, list, split_usage, text};
-use crate::{Reply, ToolCall, ToolSpec, Turn};
+use crate::{Reply, ToolCall, ToolSpec, Turn, endpoint::Route};
 
 pub(super) struct Responses;
 
 impl Dialect for Responses {
-    fn route(&self, _: &Terms) -> String {
-        "responses".into()
+    fn route(&self, _: &Terms) -> Route {
+        Route { path: "responses".into(), query: None }
     }
 
     fn history_field(&self) -> &'static str {
@@ -34,9 +34,8 @@ impl Dialect for Responses {
         if origin == Some(Provider::Openai) {
             // Routes runs with the same prompt to the same cache.
             let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(system);
-            opening
-                .settings
-                .insert("prompt_cache_key".into(), format!("patchlock-{digest:x}").into());
+            let cache_key = format!("patchlock-{digest:x}");
+            opening.settings.insert("prompt_cache_key".into(), cache_key.into());
         }
         opening
     }
@@ -131,12 +130,11 @@ fn close(response: &Value, status: &str, draft: &mut Draft) {
     let status = response["status"].as_str().filter(|_| status == "completed").unwrap_or(status);
     let parts = draft.items.values().flat_map(|item| list(&item["content"]));
     let refusal: String = parts.map(|part| text(&part["refusal"])).collect();
-    draft.ending = Some(match (status, response["incomplete_details"]["reason"].as_str()) {
+    draft.end(match (status, response["incomplete_details"]["reason"].as_str()) {
         ("completed", _) if !refusal.is_empty() => Ending::Declined(refusal),
         ("completed", _) => Ending::Finished,
         ("failed", _) => Ending::Failed("the response failed".into()),
         (_, Some("max_output_tokens")) => Ending::OutputCap,
         (status, reason) => Ending::Stopped(reason.unwrap_or(status).to_owned()),
     });
-    draft.closed = true;
 }

@@ -37,10 +37,14 @@ impl FileClient {
     pub fn ask(&self, request: &Request, body: &[u8]) -> Result<Vec<u8>, Fault> {
         let mut slot = self.server.lock().expect("no holder panics");
         let send = |server: &Server| wire::send(server.stream.get_ref(), request, body);
-        // One of the agent's commands may have killed the last server.
-        let (sent, mut server) = match slot.take().filter(|server| send(server).is_ok()) {
-            Some(server) => (Ok(()), server),
-            None => self.start().map(|server| (send(&server), server))?,
+        let (mut server, sent) = match slot.take() {
+            Some(server) if send(&server).is_ok() => (server, Ok(())),
+            // There was none yet, or one of the agent's commands has killed it.
+            _ => {
+                let server = self.start()?;
+                let sent = send(&server);
+                (server, sent)
+            }
         };
         match sent.and_then(|()| wire::receive::<Answer>(&mut server.stream)) {
             Ok((answer, body)) => {

@@ -7,10 +7,9 @@ mod replace;
 mod server;
 mod wire;
 
-use std::fmt::Write;
-
 pub use client::FileClient;
 use document::Document;
+use regex::bytes::Regex;
 pub use server::serve_files;
 pub use wire::Request;
 
@@ -74,17 +73,11 @@ impl Workspace {
                 opened => opened?,
             };
             for (number, line) in document.lines() {
-                let line = line.trim_end_matches('\n');
-                let Some(hit) = regex.find(line.as_bytes()) else { continue };
-                let start =
-                    line.floor_char_boundary(hit.start().saturating_sub(MAX_MATCH_BYTES / 2));
-                let dots = if start > 0 { "…" } else { "" };
-                let row =
-                    format!("{path}:{number}:{dots}{}\n", clip(&line[start..], MAX_MATCH_BYTES));
+                let Some(hit) = around_match(&regex, line) else { continue };
+                let row = format!("{path}:{number}:{hit}\n");
                 if matches == MAX_MATCHES || text.len() + row.len() + NOTE_BYTES > self.limit {
                     let left = paths.len() - index;
-                    write!(text, "[more matches in {left} files; narrow the search]").ok();
-                    return Ok(text);
+                    return Ok(format!("{text}[more matches in {left} files; narrow the search]"));
                 }
                 text += &row;
                 matches += 1;
@@ -108,4 +101,13 @@ impl Workspace {
     fn store(&self, path: &str, document: &Document, text: &str) -> Result<(), Fault> {
         self.files.ask(&Request::Store { path: path.into() }, &document.saved_as(text)?).map(drop)
     }
+}
+
+/// The part of a line round its first match.
+fn around_match(regex: &Regex, line: &str) -> Option<String> {
+    let line = line.trim_end_matches('\n');
+    let hit = regex.find(line.as_bytes())?;
+    let start = line.floor_char_boundary(hit.start().saturating_sub(MAX_MATCH_BYTES / 2));
+    let dots = if start > 0 { "…" } else { "" };
+    Some(format!("{dots}{}", clip(&line[start..], MAX_MATCH_BYTES)))
 }

@@ -1,6 +1,6 @@
 //! Exact replacement and, when it fails, what the model needs in order to get it right.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
 use super::{document::Document, wire::MAX_FRAME_BYTES};
 use crate::tools::page::page;
@@ -25,12 +25,7 @@ pub fn replace(
     }
     // Part of a placeholder is not text of the file, and changing it would lose the secret.
     let hidden: Vec<_> = patchlock_scanner::placeholders(text.as_bytes()).collect();
-    let splits_one = |at: usize| {
-        hidden
-            .get(hidden.partition_point(|span| span.end <= at))
-            .is_some_and(|span| span.start < at)
-    };
-    let is_real = |place: &usize| !splits_one(*place) && !splits_one(place + old.len());
+    let is_real = |place: &usize| !splits(&hidden, *place) && !splits(&hidden, place + old.len());
     let mut places: Vec<_> = text.match_indices(&old).map(|(at, _)| at).filter(is_real).collect();
     let Some(&first) = places.first() else { return Err(not_found(document, &old, new)) };
     // Matches that overlap are just as ambiguous.
@@ -48,9 +43,17 @@ pub fn replace(
     if places.len().saturating_mul(new.len()) > MAX_FRAME_BYTES {
         return Err("Nothing was changed: the file would be over 32 MiB.".to_owned());
     }
-    let starts = [0].into_iter().chain(places.iter().map(|place| place + old.len()));
-    let kept = starts.zip(places.iter().copied().chain([text.len()]));
-    Ok((kept.map(|(start, end)| &text[start..end]).collect::<Vec<_>>().join(new), lines))
+    let (mut edited, mut done) = (String::new(), 0);
+    for place in places {
+        edited.extend([&text[done..place], new]);
+        done = place + old.len();
+    }
+    Ok((edited + &text[done..], lines))
+}
+
+/// Whether a cut at `at` would fall inside one of `spans`, which are in order.
+fn splits(spans: &[Range<usize>], at: usize) -> bool {
+    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.start < at)
 }
 
 fn name_lines(document: &Document, places: &[usize]) -> String {

@@ -49,7 +49,8 @@ fn serve(request: Request, body: &[u8]) -> Reply {
         Request::Search { pattern, path, glob } => {
             search(&pattern, &walker(path, glob.as_deref())?)
         }
-        Request::List { path, glob } => Ok(list(walker(path, glob.as_deref())?, glob.is_some())),
+        Request::List { path, glob: None } => Ok(list_two_levels(walker(path, None)?)),
+        Request::List { path, glob } => Ok(list_files(&walker(path, glob.as_deref())?)),
         Request::RenderHtml => {
             let renderer = html2text::config::plain().raw_mode(true).allow_width_overflow();
             Ok(renderer.no_link_wrapping().string_from_read(body, PAGE_COLUMNS)?.into_bytes())
@@ -83,12 +84,12 @@ fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn walker(path: Option<String>, glob: Option<&str>) -> Result<WalkBuilder, String> {
-    let root = path.filter(|path| !path.is_empty()).unwrap_or_else(|| ".".to_owned());
+    let root = path.unwrap_or_else(|| ".".to_owned());
     fs::metadata(&root).map_err(|error| format!("Cannot open {root}: {error}."))?;
     let mut walker = WalkBuilder::new(root);
     walker.hidden(false).git_global(false).require_git(false);
     walker.filter_entry(|entry| entry.file_name() != ".git");
-    if let Some(glob) = glob.filter(|glob| !glob.is_empty()) {
+    if let Some(glob) = glob {
         let only = OverrideBuilder::new(".").add(glob).and_then(|globs| globs.build());
         walker.overrides(only.map_err(|error| error.to_string())?);
     }
@@ -114,14 +115,19 @@ fn search(pattern: &str, walker: &WalkBuilder) -> Reply {
     Ok(sorted(paths.try_iter().collect()))
 }
 
-fn list(mut walker: WalkBuilder, by_glob: bool) -> Vec<u8> {
-    let entries = walker.max_depth((!by_glob).then_some(2)).build().flatten();
+fn list_two_levels(mut walker: WalkBuilder) -> Vec<u8> {
+    let entries = walker.max_depth(Some(2)).build().flatten();
     let mut entries: Vec<_> =
-        entries.filter(|entry| !is_folder(entry) || (!by_glob && entry.depth() > 0)).collect();
-    if !by_glob && entries.len() > MAX_LISTED {
+        entries.filter(|entry| entry.depth() > 0 || !is_folder(entry)).collect();
+    if entries.len() > MAX_LISTED {
         entries.retain(|entry| entry.depth() == 1);
     }
     sorted(entries.iter().map(name).collect())
+}
+
+fn list_files(walker: &WalkBuilder) -> Vec<u8> {
+    let files = walker.build().flatten().filter(|entry| !is_folder(entry));
+    sorted(files.map(|entry| name(&entry)).collect())
 }
 
 fn is_folder(entry: &DirEntry) -> bool {

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use patchlock_gateway::{causes, is_loopback};
 use patchlock_protocol::extension::{Connection, McpServer, Private};
 use patchlock_sandbox::{Child, Command, Program, proxy::Rules};
 use reqwest::{
@@ -26,12 +27,9 @@ use rmcp::{
     },
 };
 use tokio::{io::AsyncReadExt, net::unix::pipe, time::timeout};
-use url::{Host, Url};
+use url::Url;
 
-use crate::tools::{
-    web::{FilteredClient, explain},
-    workspace::Workspace,
-};
+use crate::tools::{web::FilteredClient, workspace::Workspace};
 
 /// Long enough for `npx` or `uvx` to download a server.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -39,6 +37,7 @@ const MAX_LIST_PAGES: usize = 100;
 const MAX_LOG_BYTES: u64 = 1024 * 1024;
 const MAX_COMPLAINT_BYTES: usize = 1500;
 
+type AnyError = Box<dyn Error + Send + Sync>;
 type Service = RunningService<RoleClient, ()>;
 
 pub struct Session {
@@ -62,8 +61,7 @@ impl Session {
     ) -> Result<(Self, Vec<Tool>), String> {
         let started = match &server.connection {
             Connection::Stdio { command, env } => {
-                let has_credentials = !server.credentials.is_empty();
-                Self::over_stdio(program(command, has_credentials), env, workspace).await
+                Self::over_stdio(program(command, server), env, workspace).await
             }
             Connection::Http { url, headers } => Self::over_http(url, headers, workspace).await,
         };
@@ -74,7 +72,7 @@ impl Session {
         program: Program,
         env: &BTreeMap<String, Private>,
         workspace: &Workspace,
-    ) -> Result<(Self, Vec<Tool>), Box<dyn Error + Send + Sync>> {
+    ) -> Result<(Self, Vec<Tool>), AnyError> {
         let ((stdin, requests), (replies, stdout), (log, stderr)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
         let mut command = Command::new(program, stdout, stderr);
@@ -102,7 +100,7 @@ impl Session {
         url: &str,
         headers: &BTreeMap<String, Private>,
         workspace: &Workspace,
-    ) -> Result<(Self, Vec<Tool>), Box<dyn Error + Send + Sync>> {
+    ) -> Result<(Self, Vec<Tool>), AnyError> {
         // A redirect would carry the headers to another address.
         let builder = reqwest::Client::builder().redirect(redirect::Policy::none());
         // The proxy serves one plain request on a connection, whatever the server's reply says.
@@ -118,15 +116,15 @@ impl Session {
 
 /// Runtimes load code and settings from their working directory, and the agent can write to the
 /// repository. So a server with credentials starts in its private home.
-fn program(command: &[String], has_credentials: bool) -> Program {
-    let script = if has_credentials { r#"cd && exec "$@""# } else { r#"exec "$@""# };
+fn program(command: &[String], server: &McpServer) -> Program {
+    let script = if server.credentials.is_empty() { r#"exec "$@""# } else { r#"cd && exec "$@""# };
     let shell = ["bash", "-c", script, "mcp"].map(String::from);
     Program::Argv([&shell, command].concat())
 }
 
 async fn greet<E: Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
-) -> Result<(Service, Vec<Tool>), Box<dyn Error + Send + Sync>> {
+) -> Result<(Service, Vec<Tool>), AnyError> {
     let lifecycle = ClientLifecycleMode::Auto {
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
@@ -145,7 +143,7 @@ fn cause(error: ClientInitializeError) -> String {
     match error {
         // The newer greeting fails on every older server, so the second fault is the one to show.
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => cause(*fallback),
-        ClientInitializeError::TransportError { error, .. } => explain(&*error.error),
+        ClientInitializeError::TransportError { error, .. } => causes(&*error.error),
         other => other.to_string(),
     }
 }
@@ -164,13 +162,7 @@ async fn read_log(mut log: pipe::Receiver) -> Vec<u8> {
 /// Rules that open this one address, to this one client.
 fn rules_for(url: &str) -> Result<Rules, String> {
     let url = Url::parse(url).map_err(|error| format!("its `url` is not an address: {error}"))?;
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    match (url.scheme(), is_loopback, url.host_str(), url.port_or_known_default()) {
+    match (url.scheme(), is_loopback(&url), url.host_str(), url.port_or_known_default()) {
         ("https", _, Some(host), Some(port)) | ("http", true, Some(host), Some(port)) => {
             Rules::new(&[format!("{host}:{port}")]).map_err(|error| error.to_string())
         }

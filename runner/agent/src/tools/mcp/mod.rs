@@ -11,11 +11,16 @@ use patchlock_protocol::{
     Failure,
     extension::{Extensions, McpServer},
 };
-use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool as Listed,
+};
 use serde_json::Value;
 
 use super::{Fault, Output, grants::covers, workspace::Workspace};
-use crate::{reporter::digest, untrusted};
+use crate::{
+    reporter::{Reporter, digest},
+    untrusted,
+};
 
 /// Between a server's name and its tool's, in the name that the model sees.
 pub const SEPARATOR: &str = "__";
@@ -48,7 +53,7 @@ impl Servers {
         let mut configured = extensions.mcp.clone();
         // A server that the role leaves out is never started.
         configured.retain(|server, _| {
-            let is_its = |name: &String| name.split(SEPARATOR).next() == Some(server);
+            let is_its = |name: &String| server_of(name) == server;
             extensions.tools.as_ref().is_none_or(|names| names.iter().any(is_its))
         });
         for (name, server) in &configured {
@@ -67,41 +72,37 @@ impl Servers {
         });
         for (name, (session, listed)) in try_join_all(starting).await? {
             if is_first {
-                self.adopt(&name, listed, workspace).map_err(|fault| unusable(&name, &fault))?;
+                self.adopt(&name, listed, &workspace.reporter)
+                    .map_err(|fault| unusable(&name, &fault))?;
             }
             self.sessions.insert(name, session);
         }
         Ok(())
     }
 
+    /// Takes on those of a server's tools that the configuration and the role allow.
     fn adopt(
         &mut self,
         server: &str,
-        mut listed: Vec<rmcp::model::Tool>,
-        workspace: &Workspace,
+        mut listed: Vec<Listed>,
+        reporter: &Reporter,
     ) -> Result<(), String> {
         listed.sort_by(|a, b| a.name.cmp(&b.name));
         listed.dedup_by(|a, b| a.name == b.name);
-        let (allowed, prefix) = (&self.configured[server].tools, format!("{server}{SEPARATOR}"));
-        let own = allowed.iter().flatten().map(|tool| model_name(server, tool));
-        let mut wanted =
-            own.chain(self.expected.iter().filter(|n| n.starts_with(&prefix)).cloned());
-        let names: Vec<_> = listed.iter().map(|tool| model_name(server, &tool.name)).collect();
-        if let Some(missing) = wanted.find(|name| !names.contains(name)) {
-            let names = workspace.reporter.excerpt(names.join(", "), MAX_DESCRIPTION_BYTES);
-            return Err(format!("it has no tool {missing}; it has {names}"));
-        }
+        self.check_none_missing(server, &listed, reporter)?;
+        let allowed = self.configured[server].tools.as_ref();
+        listed.retain(|tool| {
+            allowed.is_none_or(|names| names.iter().any(|name| *name == tool.name))
+                && covers(self.role_tools.as_ref(), &model_name(server, &tool.name))
+        });
 
         let (source, mut shown) = (format!("MCP server {server}"), String::new());
-        for (tool, name) in listed.into_iter().zip(names) {
-            let is_allowed = allowed.as_ref().is_none_or(|all| all.iter().any(|n| *n == tool.name));
-            if !is_allowed || !covers(self.role_tools.as_ref(), &name) {
-                continue;
-            }
+        for tool in listed {
+            let name = model_name(server, &tool.name);
             let about = tool.description.as_deref().unwrap_or_default();
-            let about = workspace.reporter.excerpt(about, MAX_DESCRIPTION_BYTES);
+            let about = reporter.excerpt(about, MAX_DESCRIPTION_BYTES);
             let mut parameters = Value::Object((*tool.input_schema).clone());
-            workspace.reporter.redact_json(&mut parameters);
+            reporter.redact_json(&mut parameters);
             let schema = parameters.to_string();
             if schema.len() > MAX_SCHEMA_BYTES || self.tools.len() == MAX_TOOLS {
                 return Err(format!(
@@ -110,15 +111,31 @@ impl Servers {
                 ));
             }
             shown += &format!("{name}\n{about}\n{schema}\n");
+            let description = untrusted::mark_for_cache(&source, &about);
             self.tools.push(Tool {
-                spec: ToolSpec { name, description: untrusted::mark(&source, &about), parameters },
+                spec: ToolSpec { name, description, parameters },
                 server: server.to_owned(),
                 only_reads: tool.annotations.and_then(|hints| hints.read_only_hint) == Some(true),
                 name_at_server: tool.name.into_owned(),
             });
         }
-        workspace.reporter.untrusted_read(&format!("tool list of {source}"), &shown);
+        reporter.untrusted_read(&format!("tool list of {source}"), &shown);
         Ok(())
+    }
+
+    fn check_none_missing(
+        &self,
+        server: &str,
+        listed: &[Listed],
+        reporter: &Reporter,
+    ) -> Result<(), String> {
+        let names: Vec<_> = listed.iter().map(|tool| model_name(server, &tool.name)).collect();
+        let allowed = self.configured[server].tools.iter().flatten();
+        let relied_on = self.expected.iter().filter(|name| server_of(name) == server).cloned();
+        let mut wanted = allowed.map(|tool| model_name(server, tool)).chain(relied_on);
+        let Some(missing) = wanted.find(|name| !names.contains(name)) else { return Ok(()) };
+        let names = reporter.excerpt(names.join(", "), MAX_DESCRIPTION_BYTES);
+        Err(format!("it has no tool {missing}; it has {names}"))
     }
 
     pub fn specs(&self) -> impl Iterator<Item = ToolSpec> {
@@ -139,12 +156,23 @@ impl Servers {
             .with_arguments(input.as_object().cloned().unwrap_or_default());
         let called = self.sessions[&tool.server].service.call_tool(request);
         let output = match tokio::time::timeout(CALL_TIMEOUT, called).await {
-            Ok(Ok(result)) => workspace.output(&text_of(&result), result.is_error != Some(true)),
-            Ok(Err(error)) => workspace.output(&error.to_string(), false),
-            Err(_) => Err(format!("The server gave no answer in {} s.", CALL_TIMEOUT.as_secs()))?,
+            Ok(Ok(result)) if result.is_error == Some(true) => {
+                workspace.output(&text_of(&result)).failed()
+            }
+            Ok(Ok(result)) => workspace.output(&text_of(&result)),
+            Ok(Err(error)) => workspace.output(&error.to_string()).failed(),
+            Err(_) => {
+                let seconds = CALL_TIMEOUT.as_secs();
+                return Err(format!("The server gave no answer in {seconds} s.").into());
+            }
         };
         Ok(Output { untrusted: Some(format!("MCP tool {}", tool.spec.name)), ..output })
     }
+}
+
+/// Of `SERVER__TOOL`, or of a server's name alone.
+fn server_of(name: &str) -> &str {
+    name.split_once(SEPARATOR).map_or(name, |(server, _)| server)
 }
 
 fn unusable(server: &str, fault: &str) -> Failure {
