@@ -9,7 +9,7 @@ pub fn task(job: &Job, reporter: &Reporter) -> String {
     let mut sections = Vec::new();
     let mut add = |title: &str, body: &str| {
         if !body.trim().is_empty() {
-            sections.push(format!("# {title}\n{}", body.trim_start_matches('\u{feff}').trim()));
+            sections.push(format!("# {title}\n{}", body.trim()));
         }
     };
     add("Project rules (AGENTS.md)", job.project_rules.as_deref().unwrap_or_default());
