@@ -15,6 +15,14 @@ use crate::{
     wire::{self, Dialect, Terms},
 };
 
+/// How the keys begin that show whose they are.
+const KEY_PREFIXES: &[(&str, Provider)] = &[
+    ("sk-ant-", Provider::Anthropic),
+    ("sk-proj-", Provider::Openai),
+    ("sk-svcacct-", Provider::Openai),
+    ("AIza", Provider::Google),
+];
+
 pub struct Gateway {
     pub(crate) model: Model,
     wire: Wire,
@@ -44,6 +52,7 @@ impl Gateway {
         let origin = base.owner();
         let model = Model::choose(choice, origin)?;
         let key = key.ok_or_else(|| missing_key(origin))?;
+        check_issuer(&key, origin)?;
         let wire = choice.wire.unwrap_or(choice.provider.wire());
         Ok(Arc::new(Self {
             model,
@@ -81,6 +90,21 @@ impl Gateway {
     }
 }
 
+/// A forgotten `--provider` must not send one company's key to another.
+fn check_issuer(key: &ApiKey, origin: Option<Provider>) -> Result<(), Failure> {
+    let issuer = KEY_PREFIXES.iter().find(|(prefix, _)| key.expose().starts_with(prefix));
+    match (issuer, origin) {
+        (Some(&(_, issuer)), Some(origin)) if issuer != origin => {
+            let (issuer, origin) = (issuer.name(), origin.name());
+            let advice = format!(
+                "the key is {issuer}'s, so it was not sent to {origin}; pass --provider {issuer}"
+            );
+            Err(Failure::new(Outcome::Authentication, advice))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn missing_key(origin: Option<Provider>) -> Failure {
     let advice = match origin {
         Some(provider) => format!(
@@ -94,4 +118,19 @@ fn missing_key(origin: Option<Provider>) -> Failure {
             .to_owned(),
     };
     Failure::new(Outcome::Authentication, format!("no API key: {advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_providers_key_never_goes_to_another() {
+        for &(prefix, issuer) in KEY_PREFIXES {
+            let key = ApiKey::parse(format!("{prefix}invented").as_bytes()).unwrap().unwrap();
+            assert!(check_issuer(&key, Some(issuer)).is_ok() && check_issuer(&key, None).is_ok());
+            let refusal = check_issuer(&key, Some(Provider::Meta)).unwrap_err().message;
+            assert!(refusal.ends_with(&format!("sent to meta; pass --provider {}", issuer.name())));
+        }
+    }
 }
