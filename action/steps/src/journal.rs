@@ -57,7 +57,7 @@ impl<'a> JournalBranch<'a> {
             (format!("{digest}/receipt-{rerun:.12}.jsonl"), receipt),
         ];
         let append_to = |tip: Option<&str>| {
-            tip.map(|tip| git.fetch(remote, tip, 1)).transpose()?;
+            tip.map(|tip| git.fetch(remote, tip)).transpose()?;
             let commit =
                 git.commit_files(tip, &files, &format!("Record {digest}\n"), &committer())?;
             let update = |name| RefUpdate { name, commit: &commit, lease: tip };

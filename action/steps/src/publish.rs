@@ -161,7 +161,7 @@ impl Publisher<'_> {
     }
 
     fn fetch_info(&self, commit: &str) -> Result<git::CommitInfo, git::Error> {
-        self.git.commit_info(&self.git.fetch(self.remote, commit, 1)?)
+        self.git.commit_info(&self.git.fetch(self.remote, commit)?)
     }
 
     fn push(

@@ -61,7 +61,7 @@ pub fn publish(
     let remote = forge.remote(&forge.url_of(&name))?;
     let scratch = Scratch::create().map_err(Failure::internal)?;
     let git = HardenedRepo::create(&scratch.path().join("git")).map_err(Failure::internal)?;
-    let base = git.fetch(&remote, &bundle.manifest().base, 1).map_err(|error| {
+    let base = git.fetch(&remote, &bundle.manifest().base).map_err(|error| {
         denied(&format!("cannot fetch the patch's base commit; was it pushed? {error}"))
     })?;
     let into = &repository.default_branch;

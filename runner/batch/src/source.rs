@@ -116,7 +116,7 @@ impl Checkout {
         let clone = || {
             let scratch = Scratch::create().map_err(Failure::internal)?;
             let path = scratch.path().join(source.name());
-            git::checkout_within(&source.to_clone(forge)?, "HEAD", 1, &path, Some(max_bytes))
+            git::checkout(&source.to_clone(forge)?, "HEAD", &path, Some(max_bytes))
                 .map_err(Failure::usage)?;
             Ok((scratch, path))
         };

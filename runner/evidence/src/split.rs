@@ -103,7 +103,8 @@ mod tests {
     use super::*;
 
     fn change(old: &str, new: &str) -> FileChange {
-        let side = |text: &str| Some(Side { mode: Mode::File, bytes: text.into() });
+        let id = "0".repeat(40).parse().unwrap();
+        let side = |text: &str| Some(Side { mode: Mode::File, id, bytes: text.into() });
         FileChange { path: "src/lib.rs".into(), old: side(old), new: side(new) }
     }
 

@@ -44,6 +44,11 @@ impl Base {
         Self::new(found, id)
     }
 
+    /// Another commit of the same repository, or this one.
+    pub fn moved_to(&self, commit: &str) -> Result<Self, Error> {
+        if self.commit == commit { Ok(self.clone()) } else { Self::at(&self.root, commit) }
+    }
+
     fn new(Found { repo, root, folder }: Found, commit: ObjectId) -> Result<Self, Error> {
         let tree = repo.find_commit(commit)?.tree_id()?.detach();
         let base = Self { repo: repo.into_sync(), root, commit, tree, habits: OnceLock::new() };

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use bstr::BString;
-use gix::objs::tree::EntryKind;
+use gix::{ObjectId, objs::tree::EntryKind};
 
-use crate::paths::as_path;
+use crate::{paths::as_path, store::Leaf};
 
 /// The kinds of entry that git records, other than folders.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -66,7 +66,14 @@ impl Mode {
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Side {
     pub mode: Mode,
+    pub id: ObjectId,
     pub bytes: Vec<u8>,
+}
+
+impl Side {
+    pub(crate) fn leaf(&self) -> Leaf {
+        Leaf { mode: self.mode, id: self.id }
+    }
 }
 
 /// One changed path. A rename is a deletion and an addition.
@@ -82,7 +89,30 @@ impl FileChange {
         as_path(&self.path)
     }
 
-    pub(crate) fn sides(&self) -> impl Iterator<Item = &Side> {
-        self.old.iter().chain(&self.new)
+    /// Empty for a file that is new.
+    pub fn old_bytes(&self) -> &[u8] {
+        self.old.as_ref().map_or(&[], |old| &old.bytes)
+    }
+
+    /// Empty for a file that is deleted.
+    pub fn new_bytes(&self) -> &[u8] {
+        self.new.as_ref().map_or(&[], |new| &new.bytes)
+    }
+
+    pub(crate) fn old_leaf(&self) -> Option<Leaf> {
+        self.old.as_ref().map(Side::leaf)
+    }
+
+    pub(crate) fn new_leaf(&self) -> Option<Leaf> {
+        self.new.as_ref().map(Side::leaf)
+    }
+
+    /// Whether the path has this mode before the change or after it.
+    pub(crate) fn involves(&self, mode: Mode) -> bool {
+        self.old.iter().chain(&self.new).any(|side| side.mode == mode)
+    }
+
+    pub(crate) fn involves_a_file(&self) -> bool {
+        self.involves(Mode::File) || self.involves(Mode::Executable)
     }
 }

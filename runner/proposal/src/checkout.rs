@@ -1,16 +1,20 @@
 //! What the user's index says about the files on disk.
 
-use std::path::Path;
+use std::{
+    io::{BufWriter, Write},
+    path::Path,
+};
 
 use gix::{
     filter::plumbing::eol::AutoCrlf,
     index::{
         Entry, State,
         entry::{Stat, stat::Time},
+        write::{Extensions, Options},
     },
 };
 
-use crate::{Base, Error, Mode, conventions::Conventions, store::Leaf};
+use crate::{Base, Error, Mode, conventions::Conventions, error::At, store::Leaf};
 
 /// How many files are asked whether git gave them CRLF endings.
 const SAMPLES: usize = 24;
@@ -69,14 +73,15 @@ pub fn read_index(repo: &gix::Repository, path: &Path) -> Result<State, Error> {
     Ok(gix::index::File::at_or_default(path, repo.object_hash(), true, options)?.into())
 }
 
-pub fn encode_index(index: State) -> Result<Vec<u8>, Error> {
-    use gix::index::write::{Extensions, Options};
+/// Gix's own `File::write_to` hashes each field by itself, which takes twice as long.
+pub fn write_index(index: &State, out: impl Write) -> Result<(), Error> {
     let extensions =
         Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
-    let mut bytes = Vec::new();
-    gix::index::File::from_state(index, "index")
-        .write_to(&mut bytes, Options { extensions, skip_hash: false })?;
-    Ok(bytes)
+    let hashing = gix::hash::io::Write::new(out, index.object_hash());
+    let mut buffered = BufWriter::with_capacity(256 << 10, hashing);
+    index.write_to(&mut buffered, Options { extensions, skip_hash: false })?;
+    let mut hashing = buffered.into_inner().at("git's index")?;
+    hashing.inner.write_all(hashing.hash.try_finalize()?.as_slice()).at("git's index")
 }
 
 /// `None` for a sparse index's folder.

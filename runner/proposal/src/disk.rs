@@ -2,77 +2,78 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, ErrorKind, Read},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::Path,
 };
 
 use rustix::fs::OFlags;
+use sha2::{Digest, Sha256};
 
-use crate::{Mode, paths};
+use crate::{Error, Mode, error::At, paths};
 
-pub enum OnDisk {
+pub enum OnDisk<'a> {
     Nothing,
     Folder,
     /// A FIFO, socket or device.
     Special,
-    Content(Content),
+    Content(Content<'a>),
 }
 
-pub struct Content {
+/// A file or a link, not yet read.
+pub struct Content<'a> {
     pub mode: Mode,
     pub size: u64,
+    /// For errors.
+    name: &'a Path,
     source: Box<dyn Read>,
 }
 
-impl OnDisk {
-    pub fn at(root: &Path, path: &[u8]) -> io::Result<Self> {
-        let path = root.join(paths::as_path(path));
-        let metadata = match fs::symlink_metadata(&path) {
-            Err(error) if is_absent(&error) => return Ok(Self::Nothing),
+impl<'a> OnDisk<'a> {
+    pub fn at(root: &Path, path: &'a [u8]) -> Result<Self, Error> {
+        let name = paths::as_path(path);
+        Self::open(&root.join(name), name).at(name)
+    }
+
+    fn open(place: &Path, name: &'a Path) -> io::Result<Self> {
+        let metadata = match fs::symlink_metadata(place) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(Self::Nothing);
+            }
             other => other?,
         };
         let size = metadata.len();
-        Ok(if metadata.is_symlink() {
-            let target = paths::as_bytes(&fs::read_link(&path)?).to_vec();
-            Self::Content(Content {
-                mode: Mode::Link,
-                size,
-                source: Box::new(io::Cursor::new(target)),
-            })
+        let (mode, source): (_, Box<dyn Read>) = if metadata.is_symlink() {
+            let target = fs::read_link(place)?.into_os_string().into_encoded_bytes();
+            (Mode::Link, Box::new(io::Cursor::new(target)))
         } else if metadata.is_file() {
             let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
-            let file = File::options().read(true).custom_flags(flags.bits() as i32).open(path)?;
-            let mode = Mode::of_file(metadata.mode());
-            Self::Content(Content { mode, size, source: Box::new(file.take(size)) })
-        } else if metadata.is_dir() {
-            Self::Folder
+            let file = File::options().read(true).custom_flags(flags.bits() as i32).open(place)?;
+            (Mode::of_file(metadata.mode()), Box::new(file.take(size)))
         } else {
-            Self::Special
-        })
+            return Ok(if metadata.is_dir() { Self::Folder } else { Self::Special });
+        };
+        Ok(Self::Content(Content { mode, size, name, source }))
     }
 }
 
-impl Content {
-    pub fn into_bytes(mut self) -> io::Result<Vec<u8>> {
+impl Content<'_> {
+    pub fn into_bytes(mut self) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::with_capacity(self.size as usize);
-        self.source.read_to_end(&mut bytes)?;
+        self.source.read_to_end(&mut bytes).at(self.name)?;
         Ok(bytes)
     }
 
     /// Needs no memory in proportion to the size.
-    pub fn sha256(mut self) -> io::Result<[u8; 32]> {
-        use sha2::Digest;
-        let (mut hasher, mut buffer) = (sha2::Sha256::new(), [0; 32 << 10]);
+    pub fn sha256(mut self) -> Result<[u8; 32], Error> {
+        let (mut hasher, mut buffer) = (Sha256::new(), [0; 32 << 10]);
         loop {
-            match self.source.read(&mut buffer)? {
+            match self.source.read(&mut buffer).at(self.name)? {
                 0 => return Ok(hasher.finalize().into()),
                 count => hasher.update(&buffer[..count]),
             }
         }
     }
-}
-
-fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

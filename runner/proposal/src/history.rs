@@ -39,7 +39,7 @@ pub fn staged(folder: &Path, index: Option<&Path>) -> Result<Diff, Error> {
 
     let mut pairs = Pairs::new();
     store.leaves(BString::default(), Node::Folder(old), &mut |path, leaf| {
-        _ = pairs.insert(path, [Some(leaf), None])
+        pairs.entry(path).or_default()[0] = Some(leaf);
     })?;
     for entry in index.entries().iter().filter(|entry| !entry.flags.contains(Flags::INTENT_TO_ADD))
     {
@@ -134,26 +134,15 @@ fn compare(
 }
 
 fn diff(store: &Store, pairs: Pairs) -> Result<Diff, Error> {
+    let side = |leaf: Option<Leaf>| {
+        leaf.filter(|leaf| leaf.mode != Mode::Submodule).map(|leaf| store.side(leaf)).transpose()
+    };
     let mut diff = Diff::default();
-    for (path, leaves) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
-        let text = |leaf: Option<Leaf>| -> Result<_, Error> {
-            let side = leaf
-                .filter(|leaf| leaf.mode != Mode::Submodule)
-                .map(|leaf| store.side(leaf))
-                .transpose()?;
-            Ok(side.map(|side| if is_binary(&side.bytes) { Err(side.bytes) } else { Ok(side) }))
-        };
-        let old = text(leaves[0])?.and_then(Result::ok);
-        let new = match text(leaves[1])?.transpose() {
-            Ok(new) => new,
-            Err(binary) => {
-                diff.binaries.push((path, binary));
-                continue;
-            }
-        };
-        if old.is_some() || new.is_some() {
-            let leaves = [leaves[0].filter(|_| old.is_some()), leaves[1].filter(|_| new.is_some())];
-            diff.patch.extend(patch::write(&FileChange { path, old, new }, leaves));
+    for (path, [old, new]) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
+        match (side(old)?.filter(|old| !is_binary(&old.bytes)), side(new)?) {
+            (None, None) => {}
+            (_, Some(new)) if is_binary(&new.bytes) => diff.binaries.push((path, new.bytes)),
+            (old, new) => diff.patch.extend(patch::write(&[FileChange { path, old, new }])),
         }
     }
     Ok(diff)

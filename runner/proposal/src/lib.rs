@@ -15,7 +15,6 @@ mod error;
 mod gate;
 pub mod git;
 pub mod history;
-mod parallel;
 pub mod patch;
 mod paths;
 mod reftable;

@@ -48,9 +48,6 @@ impl Node {
     }
 }
 
-/// What a path is to hold in a new tree. `None` deletes it.
-pub type Placement<'a> = (&'a [u8], Option<Leaf>);
-
 /// A folder's names, by the spelling that a case-insensitive file system sees.
 pub type FoldedNames = HashMap<Vec<u8>, Vec<BString>>;
 
@@ -80,15 +77,18 @@ impl Store {
             Mode::Submodule => format!("Subproject commit {}\n", leaf.id).into_bytes(),
             _ => self.bytes(leaf.id)?,
         };
-        Ok(Side { mode: leaf.mode, bytes })
+        Ok(Side { mode: leaf.mode, id: leaf.id, bytes })
     }
 
-    pub fn blob_id(&self, bytes: &[u8]) -> Result<ObjectId, Error> {
-        Ok(gix::objs::compute_hash(self.repo.object_hash(), Kind::Blob, bytes)?)
+    /// The leaf at `path`, with its bytes.
+    pub fn side_at(&self, root: ObjectId, path: &[u8]) -> Result<Option<Side>, Error> {
+        self.leaf(root, path)?.map(|leaf| self.side(leaf)).transpose()
     }
 
-    pub fn leaf_of(&self, side: &Side) -> Result<Leaf, Error> {
-        Ok(Leaf { mode: side.mode, id: self.blob_id(&side.bytes)? })
+    /// Hashes `bytes`, and writes nothing.
+    pub fn new_side(&self, mode: Mode, bytes: Vec<u8>) -> Result<Side, Error> {
+        let id = gix::objs::compute_hash(self.repo.object_hash(), Kind::Blob, &bytes)?;
+        Ok(Side { mode, id, bytes })
     }
 
     pub fn tree(&self, id: ObjectId) -> Result<Arc<Tree>, Error> {
@@ -174,44 +174,39 @@ impl Store {
         Ok(())
     }
 
-    /// The tree that `files`, sorted by path, make of `root`, with `leaves` as their new sides.
-    pub fn edit(
-        &self,
-        root: ObjectId,
-        files: &[FileChange],
-        leaves: impl IntoIterator<Item = Option<Leaf>>,
-    ) -> Result<ObjectId, Error> {
-        let placements: Vec<_> = files.iter().map(|file| &file.path[..]).zip(leaves).collect();
-        self.edit_folder(Some(root), &placements, 0)
+    /// The tree that `files`, sorted by path, make of `root`. It exists only in memory.
+    pub fn edit(&self, root: ObjectId, files: &[FileChange]) -> Result<ObjectId, Error> {
+        self.edit_folder(root, files, 0)
     }
 
     /// The first `skip` bytes of each path lead to `folder`.
     fn edit_folder(
         &self,
-        folder: Option<ObjectId>,
-        placements: &[Placement],
+        folder: ObjectId,
+        files: &[FileChange],
         skip: usize,
     ) -> Result<ObjectId, Error> {
         let empty = ObjectId::empty_tree(self.repo.object_hash());
-        let old = self.tree(folder.unwrap_or(empty))?;
-        let mut entries: HashMap<(&[u8], bool), (tree::EntryMode, ObjectId)> = (old.entries.iter())
+        let old = self.tree(folder)?;
+        let mut entries: HashMap<_, _> = (old.entries.iter())
             .map(|entry| ((&entry.filename[..], entry.mode.is_tree()), (entry.mode, entry.oid)))
             .collect();
         let groups =
-            placements.chunk_by(|a, b| first_name(&a.0[skip..]) == first_name(&b.0[skip..]));
+            files.chunk_by(|a, b| first_name(&a.path[skip..]) == first_name(&b.path[skip..]));
         for group in groups.clone() {
-            let (path, leaf) = group[0];
-            let key @ (name, is_folder) = first_name(&path[skip..]);
-            let before = entries.remove(&key).map(|(_, id)| id);
+            let (name, is_folder) = first_name(&group[0].path[skip..]);
+            let before = entries.remove(&(name, is_folder)).map_or(empty, |(_, id)| id);
             let after = if is_folder {
                 let id = self.edit_folder(before, group, skip + name.len() + 1)?;
                 (id != empty).then_some((tree::EntryKind::Tree.into(), id))
             } else {
-                leaf.map(|leaf| (leaf.mode.kind().into(), leaf.id))
+                group[0].new.as_ref().map(|new| (new.mode.kind().into(), new.id))
             };
-            entries.extend(after.map(|after| (key, after)));
+            if let Some(after) = after {
+                entries.insert((name, is_folder), after);
+            }
         }
-        for (path, _) in groups.map(|group| group[0]) {
+        for path in groups.map(|group| &group[0].path) {
             let (name, _) = first_name(&path[skip..]);
             if entries.contains_key(&(name, true)) && entries.contains_key(&(name, false)) {
                 return Err(Error::FileAndFolder(path[..skip + name.len()].into()));
@@ -237,9 +232,9 @@ impl Store {
         Ok(())
     }
 
-    /// Writes the blob to the repository.
-    pub fn persist_side(&self, side: &Side) -> Result<Leaf, Error> {
-        Ok(Leaf { mode: side.mode, id: self.repo.write_blob(&side.bytes)?.detach() })
+    pub fn persist_blob(&self, side: &Side) -> Result<(), Error> {
+        self.repo.write_blob(&side.bytes)?;
+        Ok(())
     }
 
     fn remember(&self, tree: Tree) -> Result<ObjectId, Error> {

@@ -45,14 +45,14 @@ fn fetch(job: &Job, commit: &str) -> Result<Places, Failure> {
     let workspace = workspace.filter(|folder| folder.join(".git").exists());
     let checkout = match workspace.and_then(|folder| Base::open(&folder).ok()) {
         Some(checkout) if checkout.commit() == commit => checkout,
-        _ => git::checkout(&remote, commit, 1, &work.join("base")).map_err(failed)?,
+        _ => git::checkout(&remote, commit, &work.join("base"), None).map_err(failed)?,
     };
     let base = (checkout.root().to_owned(), checkout.commit());
 
     let bare = HardenedRepo::create(&work.join("trusted")).map_err(failed)?;
     let trusted = match bare.ls_remote(&remote, "HEAD").map_err(failed)? {
         Some(tip) if tip == commit => base.clone(),
-        _ => (bare.path().to_owned(), bare.fetch(&remote, "HEAD", 1).map_err(failed)?),
+        _ => (bare.path().to_owned(), bare.fetch(&remote, "HEAD").map_err(failed)?),
     };
     Ok(Places { base, trusted })
 }

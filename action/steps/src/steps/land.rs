@@ -37,7 +37,7 @@ pub fn run(delivery: &mut Delivery<'_>, bundle: &Bundle) -> Result<Report, Failu
     let scratch = scratch.map_err(Failure::internal)?;
     let git = HardenedRepo::create(scratch.path()).map_err(fetch::failed)?;
     let fetched = |what: &str| {
-        git.base(&git.fetch(&remote, what, 1).map_err(fetch::failed)?).map_err(fetch::failed)
+        git.base(&git.fetch(&remote, what).map_err(fetch::failed)?).map_err(fetch::failed)
     };
     let settings = job.settings(&fetched("HEAD")?)?;
     let patch = job.clear(bundle, &fetched(&delivery.task.base)?, &settings)?;

@@ -192,6 +192,16 @@ fn cases(seeds: std::ops::Range<u64>) {
 }
 
 #[test]
+fn hunks_far_into_a_long_file_are_those_that_git_writes() {
+    let repo = repo("seq 1000 > a.txt; (seq 500; yes same | head -300; seq 500) > b.txt");
+    proposes(&repo, "sed -i -e 400d -e '407s/^/x/' -e '600a new' a.txt; sed -i 600d b.txt");
+    let hunks =
+        |patch: &str| sh(&repo, &format!("{patch} | sed -n '/^@@/,/^diff/p' | cut -d@ -f-4"));
+    let by_git = hunks("git -C ../clone diff --cached a.txt");
+    assert!(hunks("cat ../out/proposal.patch").starts_with(&by_git), "{by_git}");
+}
+
+#[test]
 fn random_edits_give_the_tree_that_git_records() {
     cases(0..24);
 }

@@ -8,42 +8,35 @@ use gix::index::{
 
 use super::plan::{Step, holds};
 use crate::{
-    Error,
-    checkout::{encode_index, index_mode, index_stat, leaf_of},
+    Base, Error,
+    checkout::{index_mode, index_stat, leaf_of},
     conventions::Conventions,
     error::At,
     paths,
 };
 
 /// Reads the new files' timestamps, so they must be in place.
-pub fn updated(
-    conventions: &mut Conventions,
-    mut index: State,
-    steps: &[Step],
-) -> Result<Vec<u8>, Error> {
+pub fn update(index: &mut State, head: &Base, steps: &[Step]) -> Result<(), Error> {
     for step in steps {
         if let Ok(position) = index.entry_index_by_path(step.change.path.as_ref()) {
             index.entries_mut()[position].flags |= Flags::REMOVE;
         }
     }
     index.remove_entries(|_, _, entry| entry.flags.contains(Flags::REMOVE));
-    smudge_racy(conventions, &mut index);
-    for Step { change, new, .. } in steps {
-        index.tree_mut().into_iter().for_each(|root| forget_tree_ids(root, &change.path));
-        if let Some(new) = new {
-            let path = conventions.base.root().join(change.as_path());
-            let stat = index_stat(&rustix::fs::lstat(&path).at(&path)?);
-            index.dangerously_push_entry(
-                stat,
-                new.id,
-                Flags::empty(),
-                index_mode(new.mode),
-                change.path.as_ref(),
-            );
+    smudge_racy(&mut Conventions::new(head), index);
+    for Step { change, .. } in steps {
+        if let Some(root) = index.tree_mut() {
+            forget_tree_ids(root, &change.path);
+        }
+        if let Some(new) = &change.new {
+            let file = head.root().join(change.as_path());
+            let (stat, mode) =
+                (index_stat(&rustix::fs::lstat(&file).at(&file)?), index_mode(new.mode));
+            index.dangerously_push_entry(stat, new.id, Flags::empty(), mode, change.path.as_ref());
         }
     }
     index.sort_entries();
-    encode_index(index)
+    Ok(())
 }
 
 /// Git distrusts an entry that is as young as the index. A newer index would end that, and hide an

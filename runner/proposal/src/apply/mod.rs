@@ -5,14 +5,19 @@ mod merge;
 mod plan;
 mod transaction;
 
-use std::{fmt, io::Write, path::PathBuf};
+use std::{borrow::Cow, fmt, path::PathBuf};
 
 use bstr::BString;
-use gix::lock::acquire::Fail;
+use gix::lock::{self, acquire::Fail};
 use patchlock_protocol::{Failure, Outcome, Printable};
 
-use crate::{Base, ClearedPatch, checkout::read_index, conventions::Conventions, error::At};
-use plan::Step;
+use crate::{
+    Base, ClearedPatch, FileChange,
+    checkout::{read_index, write_index},
+    conventions,
+    error::At,
+};
+use plan::{Reach, Step};
 use transaction::Transaction;
 
 #[derive(Debug, Eq, PartialEq)]
@@ -88,44 +93,66 @@ impl Base {
     /// Like `git apply --index --3way` in a checkout of this commit, but a conflict changes nothing.
     pub fn apply(&self, patch: &ClearedPatch) -> Result<Applied, Error> {
         self.require_checkout()?;
-        let mut conventions = Conventions::new(self);
-        let index_path = conventions.store.repo.index_path();
-        let mut lock = gix::lock::File::acquire_to_update_resource(
-            &index_path,
+        let repo = self.repo.to_thread_local();
+        let path = repo.index_path();
+        let lock = lock::File::acquire_to_update_resource(
+            &path,
             Fail::Immediately,
             None,
             Default::default(),
-        )
-        .map_err(|_| Error::Locked(index_path.clone()))?;
-        let index = read_index(&conventions.store.repo, &index_path)?;
+        );
+        let mut lock = lock.map_err(|_| Error::Locked(path.clone()))?;
+        let mut index = read_index(&repo, &path)?;
         self.learn_habits(&index);
 
-        let targets = merge::onto_head(&mut conventions, patch)?;
-        let steps = plan::steps(&mut conventions, &index, &targets)?;
+        let changes = if self.commit == patch.base() {
+            Cow::Borrowed(patch.files())
+        } else {
+            Cow::Owned(merge::onto(self, patch.files())?)
+        };
+        let steps = plan::steps(self, &index, &changes)?;
         if steps.is_empty() {
             return Ok(Applied::Already);
         }
+        let transaction = self.change_files(&steps)?;
+        index::update(&mut index, self, &steps)?;
+        write_index(&index, &mut lock)?;
+        lock.commit().map_err(|failure| failure.error).at(&path)?;
+        transaction.commit();
+
+        let merged = steps.iter().filter(|step| was_merged(step.change, patch)).count();
+        Ok(Applied::Now { files: steps.len(), merged })
+    }
+
+    /// Stores the new blobs and changes the checkout. Dropping the result takes the changes back.
+    fn change_files(&self, steps: &[Step]) -> Result<Transaction<'_>, crate::Error> {
         let mut transaction = Transaction::new(self.root())?;
-        let prepare = |conventions: &mut Conventions, step: &Step| {
-            let Some(new) = &step.change.new else { return Ok(None) };
-            conventions.store.persist_side(new)?;
-            let bytes = conventions.for_checkout(&step.change.path, new.mode, new.bytes.clone())?;
-            step.touches_disk.then(|| transaction.prepare(new.mode, &bytes)).transpose()
-        };
-        let prepared = conventions.map(&steps, prepare)?;
+        let prepared = conventions::map(self, steps, |conventions, Step { change, reach }| {
+            let Some(new) = &change.new else { return Ok(None) };
+            conventions.store.persist_blob(new)?;
+            if *reach == Reach::Index {
+                return Ok(None);
+            }
+            let bytes = conventions.for_checkout(&change.path, new.mode, new.bytes.clone())?;
+            transaction.prepare(new.mode, &bytes).map(Some)
+        })?;
         // Deletions come first: one may clear the way for a new file or folder.
-        for step in steps.iter().filter(|step| step.touches_disk && step.change.new.is_none()) {
-            transaction.remove(&step.change.path)?;
+        for Step { change, reach } in steps {
+            if change.new.is_none() && *reach == Reach::IndexAndDisk {
+                transaction.remove(&change.path)?;
+            }
         }
         for (step, file) in steps.iter().zip(prepared) {
-            file.map(|file| transaction.place(file, &step.change.path)).transpose()?;
+            if let Some(file) = file {
+                transaction.place(file, &step.change.path)?;
+            }
         }
-        lock.write_all(&index::updated(&mut conventions, index, &steps)?).at(&index_path)?;
-        lock.commit().map_err(|failure| failure.error).at(&index_path)?;
-        transaction.commit();
-        Ok(Applied::Now {
-            files: steps.len(),
-            merged: steps.iter().filter(|step| step.merged).count(),
-        })
+        Ok(transaction)
     }
+}
+
+/// Whether `change` starts from another version of its file than the patch does.
+fn was_merged(change: &FileChange, patch: &ClearedPatch) -> bool {
+    let position = patch.files().partition_point(|file| file.path < change.path);
+    patch.files()[position].old_leaf() != change.old_leaf()
 }

@@ -1,61 +1,57 @@
 //! Decides what is left to do for each file, and that none of it destroys the user's work.
 
-use std::{borrow::Cow, collections::HashSet, fs, path::Path};
+use std::{collections::HashSet, fs, path::Path};
 
 use gix::index::{
     State,
     entry::{Flags, Stage},
 };
 
-use super::{Error, Paths, merge::Target};
+use super::{Error, Paths};
 use crate::{
-    FileChange,
+    Base, FileChange,
     checkout::leaf_of,
-    conventions::{Comparison, Conventions},
+    conventions::{self, Comparison, Conventions},
     disk::OnDisk,
     error::At,
     paths,
     store::Leaf,
 };
 
+/// A change that is still to be made.
 pub struct Step<'a> {
     pub change: &'a FileChange,
-    pub new: Option<Leaf>,
-    pub merged: bool,
-    /// If not, the file is right already, and only the index is behind.
-    pub touches_disk: bool,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum Reach {
+    /// The file is right already.
+    Index,
+    IndexAndDisk,
 }
 
 enum Standing {
     Done,
-    Pending { touches_disk: bool },
+    Pending(Reach),
     LocalWork,
     Sparse,
 }
 
 /// A file that is half-way, as a killed `apply` or a plain `git apply` leaves it, is finished.
 pub fn steps<'a>(
-    conventions: &mut Conventions,
+    head: &Base,
     index: &State,
-    targets: &'a [Target],
+    changes: &'a [FileChange],
 ) -> Result<Vec<Step<'a>>, Error> {
-    let deleted = targets.iter().filter(|target| target.new.is_none());
-    let planner =
-        Planner { index, deleted: deleted.map(|target| &target.change.path[..]).collect() };
-    let standings =
-        conventions.map(targets, |conventions, target| planner.standing(conventions, target))?;
+    let deleted = changes.iter().filter(|change| change.new.is_none());
+    let planner = Planner { index, deleted: deleted.map(|change| &change.path[..]).collect() };
+    let standings = conventions::map(head, changes, |view, change| planner.standing(view, change))?;
     let (mut steps, mut local, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
-    for (Target { change, new, .. }, standing) in targets.iter().zip(standings) {
+    for (change, standing) in changes.iter().zip(standings) {
         match standing {
             Standing::Done => {}
-            Standing::Pending { touches_disk } => {
-                steps.push(Step {
-                    change,
-                    new: *new,
-                    merged: matches!(change, Cow::Owned(_)),
-                    touches_disk,
-                });
-            }
+            Standing::Pending(reach) => steps.push(Step { change, reach }),
             Standing::LocalWork => local.push(change.path.clone()),
             Standing::Sparse => sparse.push(change.path.clone()),
         }
@@ -74,9 +70,9 @@ impl Planner<'_> {
     fn standing(
         &self,
         conventions: &mut Conventions,
-        target: &Target,
+        change: &FileChange,
     ) -> Result<Standing, crate::Error> {
-        let (path, &Target { old, new, .. }) = (&target.change.path[..], target);
+        let (path, old, new) = (&change.path[..], change.old_leaf(), change.new_leaf());
         let is_sparse_folder =
             |folder| self.index.entry_by_path(paths::join(folder, b"").as_ref()).is_some();
         if self.index.is_sparse() && paths::folders_above(path).any(is_sparse_folder) {
@@ -84,13 +80,9 @@ impl Planner<'_> {
         }
         let entry = self.index.entry_by_path(path.into());
         let indexed = entry.and_then(leaf_of);
-        let in_conflict = self
-            .index
-            .entry_range(path.into())
-            .is_some_and(|range| self.index.entry(range.start).stage() != Stage::Unconflicted);
-        if in_conflict
-            || indexed != old && indexed != new
-            || new.is_some() && self.index_is_in_the_way(path)
+        if self.is_unmerged(path)
+            || (indexed != old && indexed != new)
+            || (new.is_some() && self.index_is_in_the_way(path))
         {
             return Ok(Standing::LocalWork);
         }
@@ -106,22 +98,28 @@ impl Planner<'_> {
             None => holds(conventions, path, leaf),
         };
         let skipped = entry.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
-        let untouched = indexed == old && (holds(old)? || skipped && holds(None)?);
+        let untouched = indexed == old && (holds(old)? || (skipped && holds(None)?));
         Ok(if untouched && new.is_none() {
-            Standing::Pending { touches_disk: !holds(None)? }
+            Standing::Pending(if holds(None)? { Reach::Index } else { Reach::IndexAndDisk })
         } else if untouched {
             let clear = match blocker {
                 Some(blocker) => self.deleted.contains(blocker),
                 None => old.is_some() || self.is_all_deleted(root, path)?,
             };
-            if clear { Standing::Pending { touches_disk: true } } else { Standing::LocalWork }
+            if clear { Standing::Pending(Reach::IndexAndDisk) } else { Standing::LocalWork }
         } else if !holds(new)? {
             Standing::LocalWork
         } else if indexed == new {
             Standing::Done
         } else {
-            Standing::Pending { touches_disk: false }
+            Standing::Pending(Reach::Index)
         })
+    }
+
+    fn is_unmerged(&self, path: &[u8]) -> bool {
+        let entries = self.index.entry_range(path.into());
+        entries
+            .is_some_and(|entries| self.index.entry(entries.start).stage() != Stage::Unconflicted)
     }
 
     /// Whether a staged file would make `path` a folder, or one of its folders a file.
@@ -136,7 +134,7 @@ impl Planner<'_> {
     /// Whether the patch deletes every file that is on disk at or beneath `path`.
     fn is_all_deleted(&self, root: &Path, path: &[u8]) -> Result<bool, crate::Error> {
         let place = root.join(paths::as_path(path));
-        match OnDisk::at(root, path).at(&place)? {
+        match OnDisk::at(root, path)? {
             OnDisk::Nothing => return Ok(true),
             OnDisk::Folder => {}
             _ => return Ok(self.deleted.contains(path)),
@@ -158,11 +156,11 @@ pub fn holds(
     leaf: Option<Leaf>,
 ) -> Result<bool, crate::Error> {
     let base = conventions.base;
-    match (OnDisk::at(base.root(), path).at(paths::as_path(path))?, leaf) {
+    match (OnDisk::at(base.root(), path)?, leaf) {
         (OnDisk::Nothing | OnDisk::Folder, None) => Ok(true),
         (OnDisk::Content(content), Some(leaf)) => {
             let same_mode = content.mode == leaf.mode
-                || content.mode.is_like(leaf.mode) && !base.habits().trusts_modes;
+                || (content.mode.is_like(leaf.mode) && !base.habits().trusts_modes);
             Ok(same_mode
                 && matches!(conventions.compare(path, content, Some(leaf))?, Comparison::Same))
         }

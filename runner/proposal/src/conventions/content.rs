@@ -9,9 +9,10 @@ use gix::{
         pipeline::{CrlfRoundTripCheck, Options},
     },
 };
+use sha2::{Digest, Sha256};
 
 use super::Conventions;
-use crate::{Error, Mode, Side, disk::Content, error::At, paths, store::Leaf};
+use crate::{Base, Error, FileChange, Mode, Side, disk::Content, paths, store::Leaf};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Filter {
@@ -23,7 +24,7 @@ pub enum Filter {
 pub enum Comparison {
     Same,
     /// As git would store it.
-    Differs(Side, Leaf),
+    Differs(Side),
     /// Only a filter program, or an encoding that is not built in, could say what git would store.
     NeedsFilter,
     /// It outgrew the leaf by so much that it was not read.
@@ -52,18 +53,24 @@ impl Conventions<'_> {
         }))
     }
 
+    /// Whether the change is to a file that git would pass through a program.
+    pub fn needs_filter(&mut self, file: &FileChange) -> Result<bool, Error> {
+        Ok(file.involves_a_file() && self.filter(&file.path)?.is_some())
+    }
+
     pub fn compare(
         &mut self,
         path: &[u8],
         content: Content,
         old: Option<Leaf>,
     ) -> Result<Comparison, Error> {
-        let (mode, name) = (content.mode, paths::as_path(path));
+        let mode = content.mode;
         let old = old.filter(|old| old.mode != Mode::Submodule).map(|old| old.id);
         if mode.is_file() && self.filter(path)?.is_some() {
-            let stored = old.map(|id| self.store.bytes(id)).transpose()?;
-            let same =
-                stored.map_or(Ok(false), |stored| is_stored_as(content, &stored)).at(name)?;
+            let same = match old {
+                Some(id) => is_stored_as(content, &self.store.bytes(id)?)?,
+                None => false,
+            };
             return Ok(if same { Comparison::Same } else { Comparison::NeedsFilter });
         }
         if content.size > MAX_GROWTH {
@@ -72,22 +79,17 @@ impl Conventions<'_> {
                 return Ok(Comparison::TooLarge);
             }
         }
-        let mut bytes = content.into_bytes().at(name)?;
-        let mut id = self.store.blob_id(&bytes)?;
+        let mut side = self.store.new_side(mode, content.into_bytes()?)?;
         // Bytes that equal the commit's are no change, even if git would normalise them today.
-        if mode.is_file() && Some(id) != old {
-            match self.for_git(path, &bytes, old) {
+        if mode.is_file() && Some(side.id) != old {
+            match self.for_git(path, &side.bytes, old) {
                 Ok(None) => {}
-                Ok(Some(stored)) => (id, bytes) = (self.store.blob_id(&stored)?, stored),
+                Ok(Some(stored)) => side = self.store.new_side(mode, stored)?,
                 Err(Error::Git(_)) => return Ok(Comparison::NeedsFilter),
                 Err(other) => return Err(other),
             }
         }
-        Ok(if Some(id) == old {
-            Comparison::Same
-        } else {
-            Comparison::Differs(Side { mode, bytes }, Leaf { mode, id })
-        })
+        Ok(if Some(side.id) == old { Comparison::Same } else { Comparison::Differs(side) })
     }
 
     /// `None` if git stores `bytes` as they are.
@@ -98,7 +100,7 @@ impl Conventions<'_> {
         old: Option<gix::ObjectId>,
     ) -> Result<Option<Vec<u8>>, Error> {
         let folder = self.folder(paths::split(path).0)?;
-        let mut pipeline = self.take_pipeline();
+        let pipeline = self.pipeline.get_or_insert_with(|| checkouts_pipeline(self.base));
         let converted = pipeline.convert_to_git(
             bytes,
             paths::as_path(path),
@@ -110,10 +112,7 @@ impl Conventions<'_> {
                 Ok(stored.map(|stored| *buffer = stored.detach().data))
             },
         )?;
-        let stored = converted.as_bytes().filter(|stored| *stored != bytes).map(<[u8]>::to_vec);
-        drop(converted);
-        self.pipeline = Some(pipeline);
-        Ok(stored)
+        Ok(converted.as_bytes().filter(|stored| *stored != bytes).map(<[u8]>::to_vec))
     }
 
     /// What git would write to the checkout, short of running a filter.
@@ -127,7 +126,7 @@ impl Conventions<'_> {
             return Ok(stored);
         }
         let folder = self.folder(paths::split(path).0)?;
-        let mut pipeline = self.take_pipeline();
+        let pipeline = self.pipeline.get_or_insert_with(|| checkouts_pipeline(self.base));
         let converted = pipeline.convert_to_worktree(
             &stored,
             path.into(),
@@ -136,25 +135,25 @@ impl Conventions<'_> {
         )?;
         let shown = converted.as_bytes().filter(|_| converted.is_changed()).map(<[u8]>::to_vec);
         drop(converted);
-        self.pipeline = Some(pipeline);
         Ok(shown.unwrap_or(stored))
-    }
-
-    fn take_pipeline(&mut self) -> Pipeline {
-        self.pipeline.take().unwrap_or_else(|| {
-            let auto_crlf = self.autocrlf.unwrap_or_else(|| self.base.habits().autocrlf);
-            let options = Options {
-                eol_config: eol::Configuration { auto_crlf, eol: Some(eol::Mode::Lf) },
-                crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
-                ..Options::default()
-            };
-            Pipeline::new(Default::default(), self.base.tree.kind(), options)
-        })
     }
 }
 
+fn checkouts_pipeline(base: &Base) -> Pipeline {
+    pipeline(base, base.habits().autocrlf)
+}
+
+pub(super) fn pipeline(base: &Base, auto_crlf: eol::AutoCrlf) -> Pipeline {
+    let options = Options {
+        eol_config: eol::Configuration { auto_crlf, eol: Some(eol::Mode::Lf) },
+        crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
+        ..Options::default()
+    };
+    Pipeline::new(Default::default(), base.tree.kind(), options)
+}
+
 /// Whether `content` is `stored` itself, or the file that `stored` is a Git LFS pointer to.
-fn is_stored_as(content: Content, stored: &[u8]) -> std::io::Result<bool> {
+fn is_stored_as(content: Content, stored: &[u8]) -> Result<bool, Error> {
     let field = |name| stored.lines().find_map(|line| line.strip_prefix(name));
     let pointer = field(&b"size "[..]).zip(field(b"oid sha256:"));
     let wanted = pointer.filter(|(size, _)| *size == content.size.to_string().as_bytes());
@@ -163,5 +162,5 @@ fn is_stored_as(content: Content, stored: &[u8]) -> std::io::Result<bool> {
     }
     let digest = content.sha256()?;
     Ok(wanted.is_some_and(|(_, oid)| oid == hex::encode(digest).as_bytes())
-        || digest[..] == <sha2::Sha256 as sha2::Digest>::digest(stored)[..])
+        || digest[..] == Sha256::digest(stored)[..])
 }

@@ -16,15 +16,29 @@ use gix::{
     glob::pattern::Case,
     ignore,
 };
+use rayon::prelude::*;
 
 pub use content::{Comparison, Filter};
 
 use crate::{
     Base, Error, Mode,
     error::At,
-    parallel, paths,
+    paths,
     store::{Node, Store},
 };
+
+/// Fewer files or folders than this do not pay for another thread.
+const ITEMS_PER_THREAD: usize = 16;
+
+/// Maps `items` in order. If they are many, every core works, each with its own view of `base`.
+pub fn map<'a, Item: Sync, Out: Send>(
+    base: &'a Base,
+    items: &'a [Item],
+    work: impl Fn(&mut Conventions<'a>, &'a Item) -> Result<Out, Error> + Send + Sync,
+) -> Result<Vec<Out>, Error> {
+    let items = items.par_iter().with_min_len(ITEMS_PER_THREAD);
+    items.map_init(|| Conventions::new(base), work).collect()
+}
 
 /// One thread's view of the base commit.
 pub struct Conventions<'base> {
@@ -32,8 +46,7 @@ pub struct Conventions<'base> {
     pub store: Store,
     folders: HashMap<BString, Arc<Folder>>,
     attribute_names: MetadataCollection,
-    /// `None` stands for the checkout's own setting.
-    autocrlf: Option<AutoCrlf>,
+    /// Made on first use, since it takes the checkout's habits.
     pipeline: Option<Pipeline>,
 }
 
@@ -84,23 +97,12 @@ impl<'base> Conventions<'base> {
             store: base.store(),
             folders: HashMap::new(),
             attribute_names: MetadataCollection::default(),
-            autocrlf: None,
             pipeline: None,
         }
     }
 
     pub fn with_autocrlf(base: &'base Base, autocrlf: AutoCrlf) -> Self {
-        Self { autocrlf: Some(autocrlf), ..Self::new(base) }
-    }
-
-    /// Maps `items` in order. If they are many, further threads work too, each with its own view.
-    pub fn map<'a, Item: Sync, Out: Send>(
-        &mut self,
-        items: &'a [Item],
-        work: impl Fn(&mut Self, &'a Item) -> Result<Out, Error> + Sync,
-    ) -> Result<Vec<Out>, Error> {
-        let base = self.base;
-        parallel::map(items, self, || Self::new(base), work)
+        Self { pipeline: Some(content::pipeline(base, autocrlf)), ..Self::new(base) }
     }
 
     /// Whether a new file at `path` stays out of a commit.

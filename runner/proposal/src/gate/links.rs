@@ -31,73 +31,67 @@ pub struct Resolver<'a> {
     pub unwritten: &'a [FileChange],
 }
 
+/// A name on the way, and what the tree has there.
+struct Stop {
+    name: BString,
+    node: Option<Node>,
+}
+
 impl Resolver<'_> {
     /// Follows `path` from the root, as the most accommodating file system would.
     pub fn follow(&self, path: &[u8]) -> Result<Destination, Error> {
-        self.trace(path, &mut |_| {})
+        self.trace(path, &mut Vec::new())
     }
 
-    /// Also shows each link on the way to `passes`.
-    pub fn trace(&self, path: &[u8], passes: &mut dyn FnMut(&[u8])) -> Result<Destination, Error> {
+    /// The same, and adds each link on the way to `passed`.
+    fn trace(&self, path: &[u8], passed: &mut Vec<BString>) -> Result<Destination, Error> {
         let mut ahead: Vec<BString> = paths::names(path).rev().map(BString::from).collect();
-        let mut walked: Vec<(BString, Option<Node>)> = Vec::new();
-        let spelled =
-            |walked: &[(BString, _)]| bstr::join("/", walked.iter().map(|(name, _)| name));
+        let mut walked: Vec<Stop> = Vec::new();
         let (mut hops, mut target_bytes) = (0, 0);
         while let Some(name) = ahead.pop() {
             match &name[..] {
                 b"" | b"." => continue,
-                b".." if walked.pop().is_some() => continue,
-                b".." => return Ok(Destination::Outside),
+                b".." => match walked.pop() {
+                    Some(_) => continue,
+                    None => return Ok(Destination::Outside),
+                },
                 name if names::is_git_folder(name) => return Ok(Destination::Outside),
                 _ => {}
             }
-            let folder =
-                walked.last().map_or(Some(self.tree), |(_, node)| node.and_then(Node::folder));
-            let (name, node) = self.child(folder, name)?;
-            walked.push((name, node));
-            let Some(link) = node.and_then(Node::leaf).filter(|leaf| leaf.mode == Mode::Link)
-            else {
+            let here = walked.last().map_or(Some(Node::Folder(self.tree)), |stop| stop.node);
+            let stop = self.step(here, name)?;
+            let Some(Node::Leaf(link @ Leaf { mode: Mode::Link, .. })) = stop.node else {
+                walked.push(stop);
                 continue;
             };
-            let place = spelled(&walked);
-            passes(&place);
+            let place = paths::join(&spelled(&walked), &stop.name);
             let target = self.target(&place, link)?;
-            (hops, target_bytes) = (hops + 1, target_bytes + target.len());
+            passed.push(place);
+            hops += 1;
+            target_bytes += target.len();
             if hops > MAX_HOPS {
                 return Ok(Destination::Nowhere);
             }
-            // Windows reads a backslash as a separator, and `C:` as a drive.
-            if target_bytes > MAX_TARGET_BYTES
-                || target.starts_with(b"/")
-                || target.find_byteset("\\:").is_some()
-            {
+            if target_bytes > MAX_TARGET_BYTES || may_be_absolute(&target) {
                 return Ok(Destination::Outside);
             }
-            walked.pop();
             ahead.extend(paths::names(&target).rev().map(BString::from));
         }
-        Ok(Destination::Inside(spelled(&walked).into()))
+        Ok(Destination::Inside(spelled(&walked)))
     }
 
     /// The entry called `name`, in another letter case if there is no exact one.
-    fn child(
-        &self,
-        folder: Option<ObjectId>,
-        name: BString,
-    ) -> Result<(BString, Option<Node>), Error> {
-        let Some(folder) = folder else { return Ok((name, None)) };
+    fn step(&self, from: Option<Node>, name: BString) -> Result<Stop, Error> {
+        let Some(Node::Folder(folder)) = from else { return Ok(Stop { name, node: None }) };
         if let Some(node) = self.store.child(folder, &name)? {
-            return Ok((name, Some(node)));
+            return Ok(Stop { name, node: Some(node) });
         }
-        let alike = self
-            .store
-            .folded_names(folder)?
-            .get(&names::folded(&name))
-            .map(|alike| alike[0].clone());
-        let Some(alike) = alike else { return Ok((name, None)) };
-        let node = self.store.child(folder, &alike)?;
-        Ok((alike, node))
+        Ok(match self.store.folded_names(folder)?.get(&names::folded(&name)) {
+            Some(alike) => {
+                Stop { name: alike[0].clone(), node: self.store.child(folder, &alike[0])? }
+            }
+            None => Stop { name, node: None },
+        })
     }
 
     fn target(&self, path: &[u8], link: Leaf) -> Result<Vec<u8>, Error> {
@@ -107,15 +101,26 @@ impl Resolver<'_> {
             None => self.store.bytes(link.id),
         }
     }
+}
 
-    /// The links at or beneath `path`.
-    pub fn links(&self, path: BString, node: Node) -> Result<Vec<BString>, Error> {
-        let mut links = Vec::new();
-        self.store.leaves(path, node, &mut |path, leaf| {
-            links.extend((leaf.mode == Mode::Link).then_some(path))
-        })?;
-        Ok(links)
-    }
+fn spelled(walked: &[Stop]) -> BString {
+    bstr::join("/", walked.iter().map(|stop| &stop.name)).into()
+}
+
+/// Windows reads a backslash as a separator, and `C:` as a drive.
+fn may_be_absolute(target: &[u8]) -> bool {
+    target.starts_with(b"/") || target.find_byteset("\\:").is_some()
+}
+
+/// The links at or beneath `node`, which is at `path`.
+fn links_in(store: &Store, path: BString, node: Node) -> Result<Vec<BString>, Error> {
+    let mut links = Vec::new();
+    store.leaves(path, node, &mut |path, leaf| {
+        if leaf.mode == Mode::Link {
+            links.push(path);
+        }
+    })?;
+    Ok(links)
 }
 
 /// The links that lead outside after `files` have made `after` of `before`, and did not already.
@@ -126,17 +131,19 @@ pub fn escaping(
     files: &[FileChange],
 ) -> Result<Vec<BString>, Error> {
     // An untouched link can only be led astray by one that changed.
-    if !files.iter().flat_map(FileChange::sides).any(|side| side.mode == Mode::Link) {
+    if !files.iter().any(|file| file.involves(Mode::Link)) {
         return Ok(Vec::new());
     }
     let old = Resolver { store, tree: before, unwritten: &[] };
     let new = Resolver { store, tree: after, unwritten: files };
     let mut escaping = Vec::new();
-    for link in new.links(BString::default(), Node::Folder(after))? {
+    for link in links_in(store, BString::default(), Node::Folder(after))? {
+        if new.follow(&link)? != Destination::Outside {
+            continue;
+        }
         let untouched = store.leaf(before, &link)? == store.leaf(after, &link)?;
-        if new.follow(&link)? == Destination::Outside
-            && !(untouched && old.follow(&link)? == Destination::Outside)
-        {
+        let escaped_before = untouched && old.follow(&link)? == Destination::Outside;
+        if !escaped_before {
             escaping.push(link);
         }
     }
@@ -152,12 +159,12 @@ pub fn protected_targets(store: &Store, tree: ObjectId) -> Result<Vec<BString>, 
         let Some(id) = store.folder(tree, folder)? else { continue };
         for entry in &store.tree(id)?.entries {
             let path = paths::join(folder, &entry.filename);
-            if !names::is_protected(&path, entry.mode.is_link()) {
+            let stands_for_github = entry.mode.is_link() && names::is_github_folder(&path);
+            if !names::is_protected(&path) && !stands_for_github {
                 continue;
             }
-            for link in resolver.links(path, Node::of(entry))? {
-                let end = resolver.trace(&link, &mut |passed| targets.push(passed.into()))?;
-                if let Destination::Inside(end) = end {
+            for link in links_in(store, path, Node::of(entry))? {
+                if let Destination::Inside(end) = resolver.trace(&link, &mut targets)? {
                     targets.push(end);
                 }
             }

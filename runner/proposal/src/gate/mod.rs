@@ -14,7 +14,11 @@ pub use names::PROTECTED;
 pub use policy::Policy;
 pub use withheld::{Reason, Rule, Withheld};
 
-use crate::{Error, FileChange, conventions::Conventions};
+use crate::{
+    Error, FileChange,
+    conventions::Conventions,
+    patch::{self, FilePatch},
+};
 
 pub const MAX_PATCH_BYTES: usize = 16 << 20;
 
@@ -49,12 +53,12 @@ impl StagedPatch {
     /// Judges `files`, which are sorted by path and make `tree` of the base. `bytes` gives their
     /// patch, and `reasons` is what was found on the way here.
     pub(crate) fn judge(
-        conventions: &mut Conventions,
+        conventions: &Conventions,
         policy: &Policy,
         tree: ObjectId,
         files: Vec<FileChange>,
         mut reasons: Vec<Reason>,
-        bytes: impl FnOnce(&[FileChange]) -> Result<Vec<u8>, Error>,
+        bytes: impl FnOnce(&[FileChange]) -> Vec<u8>,
     ) -> Result<Staged, Error> {
         reasons.extend(policy.review(conventions, tree, &files)?);
         if !reasons.is_empty() {
@@ -63,7 +67,7 @@ impl StagedPatch {
         if files.is_empty() {
             return Ok(Staged::NoChange);
         }
-        let bytes = bytes(&files)?;
+        let bytes = bytes(&files);
         if bytes.len() > MAX_PATCH_BYTES {
             return Ok(Staged::Withheld(Rule::TooLarge.into()));
         }
@@ -114,6 +118,13 @@ impl ClearedPatch {
     /// Sorted by path.
     pub fn files(&self) -> &[FileChange] {
         &self.patch.files
+    }
+
+    /// The bytes, parsed and sorted by path.
+    pub fn sections(&self) -> Vec<FilePatch<'_>> {
+        let mut sections = patch::parse(self.bytes()).expect("only a well-formed patch is staged");
+        sections.sort_by(|a, b| a.path.cmp(&b.path));
+        sections
     }
 
     /// Findings that do not block, for the reviewer.

@@ -38,24 +38,30 @@ pub fn folded(name: &[u8]) -> Vec<u8> {
     let Some(name) = name.to_str().ok().filter(|name| !name.is_ascii()) else {
         return name.to_ascii_lowercase();
     };
-    let ignored_by_hfs = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
     // Going through upper case also joins letters such as the long s with their plain kin.
-    let letters = name.nfd().filter(|c| !ignored_by_hfs(c)).flat_map(char::to_uppercase);
+    let letters = name.nfd().filter(|c| !is_ignored_by_hfs(*c)).flat_map(char::to_uppercase);
     letters.flat_map(char::to_lowercase).collect::<String>().into_bytes()
 }
 
-pub fn is_protected(path: &[u8], is_link: bool) -> bool {
-    let names: Vec<_> = paths::names(path).map(folded).collect();
-    let holds = |protected: &&str| {
-        let wanted = protected.split('/').map(str::as_bytes);
-        names.windows(wanted.clone().count()).any(|window| {
-            window
-                .iter()
-                .zip(wanted.clone())
-                .all(|(name, wanted)| name.eq_ignore_ascii_case(wanted))
-        })
-    };
-    PROTECTED.iter().any(holds) || is_link && names.last().is_some_and(|name| name == b".github")
+fn is_ignored_by_hfs(c: char) -> bool {
+    matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
+}
+
+/// Whether `path` is a protected one, or lies beneath one.
+pub fn is_protected(path: &[u8]) -> bool {
+    let path = bstr::join("/", paths::names(path).map(folded));
+    paths::prefixes(&path).any(|prefix| PROTECTED.iter().any(|names| ends_in(prefix, names)))
+}
+
+/// Whether a link at `path` would put other workflows in the place of protected ones.
+pub fn is_github_folder(path: &[u8]) -> bool {
+    folded(paths::split(path).1) == b".github"
+}
+
+/// Whether the last whole names of `path` are `names`, in any ASCII case.
+fn ends_in(path: &[u8], names: &str) -> bool {
+    let (above, end) = path.split_at(path.len().saturating_sub(names.len()));
+    end.eq_ignore_ascii_case(names.as_bytes()) && matches!(above, [] | [.., b'/'])
 }
 
 /// `.git`, or a spelling that HFS+ or NTFS reads as it.

@@ -6,7 +6,12 @@ use gix::ObjectId;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::{Reason, Rule, content, links, names};
-use crate::{Error, FileChange, Mode, conventions::Conventions, paths, store::Store};
+use crate::{
+    Error, FileChange, Mode,
+    conventions::{self, Conventions},
+    paths,
+    store::{Node, Store},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -18,55 +23,62 @@ pub struct Policy {
 impl Policy {
     /// `allow_paths` opens protected paths. If `only_paths` is not empty, nothing else may change.
     pub fn new(allow_paths: &[String], only_paths: &[String]) -> Result<Self, Error> {
-        let writable = (!only_paths.is_empty()).then(|| Globs::new(only_paths)).transpose()?;
+        let writable = if only_paths.is_empty() { None } else { Some(Globs::new(only_paths)?) };
         Ok(Self { opened: Globs::new(allow_paths)?, writable })
+    }
+
+    /// What no patch may hold, whatever is opened. Asked before a path is used for anything.
+    pub(crate) fn review_path(path: &[u8]) -> Option<Reason> {
+        let is_git_folder = |prefix: &&[u8]| names::is_git_folder(paths::split(prefix).1);
+        if let Some(git_folder) = paths::prefixes(path).find(is_git_folder) {
+            return Some(Rule::GitFolder.at(git_folder));
+        }
+        let is_unsafe = path.len() > names::MAX_PATH_BYTES || !names::is_plain(path);
+        is_unsafe.then(|| Rule::UnsafeName.at(path))
     }
 
     /// Everything against `files`, which make `tree` of the base.
     pub(super) fn review(
         &self,
-        conventions: &mut Conventions,
+        Conventions { base, store, .. }: &Conventions,
         tree: ObjectId,
         files: &[FileChange],
     ) -> Result<Vec<Reason>, Error> {
-        let base = conventions.base.tree;
-        let stand_ins = links::protected_targets(&conventions.store, base)?;
+        let stand_ins = links::protected_targets(store, base.tree)?;
         let stand_ins = stand_ins.iter().map(|path| names::folded(path)).collect();
-        let mut reasons = Vec::new();
-        for file in files {
-            let filtered = file.sides().any(|side| side.mode.is_file())
-                && conventions.filter(&file.path)?.is_some();
-            let reason = (self.review_place(file, &stand_ins).or(filtered.then_some(Rule::Filter)))
-                .map(|rule| rule.at(&file.path))
-                .or_else(|| content::review(file));
-            reasons.extend(reason);
-            reasons.extend(review_new_names(&conventions.store, base, tree, file)?);
+        let review_file = |conventions: &mut Conventions, file: &FileChange| {
+            Ok(match self.review_place(file, &stand_ins) {
+                Some(rule) => Some(rule.at(&file.path)),
+                None if conventions.needs_filter(file)? => Some(Rule::Filter.at(&file.path)),
+                None => content::review(file),
+            })
+        };
+        let mut reasons: Vec<_> =
+            conventions::map(base, files, review_file)?.into_iter().flatten().collect();
+        for added in files.iter().filter(|file| file.old.is_none()) {
+            reasons.extend(review_new_names(store, base.tree, tree, &added.path)?);
         }
-        let escaping = links::escaping(&conventions.store, base, tree, files)?;
-        reasons.extend(escaping.iter().map(|link| Rule::EscapingLink.at(link)));
+        for link in links::escaping(store, base.tree, tree, files)? {
+            reasons.push(Rule::EscapingLink.at(&link));
+        }
         Ok(reasons)
     }
 
-    /// What no patch may hold, whatever is opened. Asked before a path is used for anything.
-    pub(crate) fn review_path(path: &[u8]) -> Option<Reason> {
-        let git = paths::prefixes(path).find(|prefix| names::is_git_folder(paths::split(prefix).1));
-        let is_unsafe = path.len() > names::MAX_PATH_BYTES || !names::is_plain(path);
-        git.map(|git| Rule::GitFolder.at(git)).or(is_unsafe.then(|| Rule::UnsafeName.at(path)))
-    }
-
+    /// `stand_ins` are the folded paths that protected ones link to.
     fn review_place(&self, file: &FileChange, stand_ins: &HashSet<Vec<u8>>) -> Option<Rule> {
         let path = &file.path;
-        let is_link = file.sides().any(|side| side.mode == Mode::Link);
         if self.writable.as_ref().is_some_and(|writable| !writable.cover(path)) {
             Some(Rule::OutsideRole)
         } else if self.opened.cover(path) {
             None
-        } else if names::is_protected(path, is_link) {
+        } else if names::is_protected(path)
+            || (file.involves(Mode::Link) && names::is_github_folder(path))
+        {
             Some(Rule::ProtectedPath)
+        } else if paths::prefixes(&names::folded(path)).any(|prefix| stand_ins.contains(prefix)) {
+            Some(Rule::ProtectedTarget)
         } else {
-            let stands_in =
-                paths::prefixes(&names::folded(path)).any(|path| stand_ins.contains(path));
-            stands_in.then_some(Rule::ProtectedTarget)
+            None
         }
     }
 }
@@ -76,23 +88,23 @@ fn review_new_names(
     store: &Store,
     base: ObjectId,
     tree: ObjectId,
-    file: &FileChange,
+    path: &[u8],
 ) -> Result<Option<Reason>, Error> {
-    if file.old.is_some() {
-        return Ok(None);
-    }
     let (mut before, mut after) = (Some(base), Some(tree));
-    for prefix in paths::prefixes(&file.path) {
+    for prefix in paths::prefixes(path) {
         let (name, folder) = (paths::split(prefix).1, after.expect("the tree holds the new file"));
-        let known = before.map(|before| store.child(before, name)).transpose()?.flatten();
+        let known = match before {
+            Some(before) => store.child(before, name)?,
+            None => None,
+        };
         if known.is_none() && names::is_reinterpreted(name) {
             return Ok(Some(Rule::UnsafeName.at(prefix)));
         }
         if known.is_none() && store.folded_names(folder)?[&names::folded(name)].len() > 1 {
             return Ok(Some(Rule::CaseCollision.at(prefix)));
         }
-        before = known.and_then(|node| node.folder());
-        after = store.child(folder, name)?.and_then(|node| node.folder());
+        before = known.and_then(Node::folder);
+        after = store.child(folder, name)?.and_then(Node::folder);
     }
     Ok(None)
 }

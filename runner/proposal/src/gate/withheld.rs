@@ -34,11 +34,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// Stable: programs may match on it.
-    pub fn id(self) -> &'static str {
-        self.row().0
-    }
-
+    /// Its id, on which programs may match, and its advice.
     fn row(self) -> (&'static str, &'static str) {
         match self {
             Self::Binary => (
@@ -186,14 +182,6 @@ impl Withheld {
         let mut reason = Reason::from(Rule::ScannerFailed);
         reason.advice = format!("{}: {cause}", reason.advice);
         Self { reasons: vec![reason] }
-    }
-
-    /// A file's name can itself be a secret, and the policy's reasons are made before any scan.
-    pub fn redact(mut self, redact: impl Fn(&str) -> String) -> Self {
-        for path in self.reasons.iter_mut().filter_map(|reason| reason.path.as_mut()) {
-            *path = redact(path);
-        }
-        self
     }
 }
 

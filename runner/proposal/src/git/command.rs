@@ -2,11 +2,11 @@
 
 use std::{
     env,
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     io::{self, Read},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, Command, Output, Stdio},
     sync::mpsc,
     thread,
     time::{Duration, Instant},
@@ -19,6 +19,17 @@ const DEADLINE: Duration = Duration::from_secs(20 * 60);
 /// How often a running command's use of the disk is measured.
 const GLANCE: Duration = Duration::from_secs(1);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
+
+const VARIABLES: &[(&str, &str)] = &[
+    ("GIT_CONFIG_GLOBAL", "/dev/null"),
+    ("GIT_CONFIG_NOSYSTEM", "1"),
+    ("GIT_ATTR_NOSYSTEM", "1"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // Without a home, curl would look up the user's, and read its .netrc.
+    ("HOME", "/dev/null"),
+];
 
 const SETTINGS: &[(&str, &str)] = &[
     ("core.hooksPath", "/dev/null"),
@@ -35,8 +46,6 @@ const SETTINGS: &[(&str, &str)] = &[
 
 const PROXY_VARIABLES: &[&str] =
     &["ALL_PROXY", "HTTPS_PROXY", "NO_PROXY", "all_proxy", "https_proxy", "no_proxy"];
-const TRUST_VARIABLES: &[(&str, &str)] =
-    &[("SSL_CERT_FILE", "GIT_SSL_CAINFO"), ("SSL_CERT_DIR", "GIT_SSL_CAPATH")];
 const SSH: &str = "ssh -o BatchMode=yes -o ConnectTimeout=60 -o ServerAliveInterval=20";
 
 /// The absolute path of `git`.
@@ -57,35 +66,24 @@ fn search_path() -> Vec<PathBuf> {
     env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
 
-pub struct Git {
+pub struct Git<'a> {
     command: Command,
     action: &'static str,
-    remote: Option<Remote>,
-    room: Option<Room>,
+    remote: Option<&'a Remote>,
+    room: Option<&'a Room>,
 }
 
-impl Git {
-    pub fn new(git_dir: &Path, action: &'static str) -> Result<Self, Error> {
+impl<'a> Git<'a> {
+    pub fn new(
+        git_dir: &Path,
+        room: Option<&'a Room>,
+        action: &'static str,
+    ) -> Result<Self, Error> {
         let mut command = Command::new(program()?);
         let path = env::join_paths(search_path()).expect("these came out of PATH");
-        command.env_clear().env("PATH", path).env("GIT_DIR", git_dir).current_dir(git_dir);
-        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_TERMINAL_PROMPT", "0");
-        // Without a home, curl would look up the user's, and read its .netrc.
-        command.env("HOME", "/dev/null");
-        for switch in [
-            "GIT_CONFIG_NOSYSTEM",
-            "GIT_ATTR_NOSYSTEM",
-            "GIT_LITERAL_PATHSPECS",
-            "GIT_NO_REPLACE_OBJECTS",
-        ] {
-            command.env(switch, "1");
-        }
-        command.arg(action);
-        Ok(Self { command, action, remote: None, room: None })
-    }
-
-    pub fn within(self, room: Option<Room>) -> Self {
-        Self { room, ..self }
+        command.env_clear().envs(VARIABLES.iter().copied()).env("PATH", path);
+        command.env("GIT_DIR", git_dir).current_dir(git_dir).arg(action);
+        Ok(Self { command, action, remote: None, room })
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -99,90 +97,93 @@ impl Git {
     }
 
     /// Ends the options with the remote's address, and opens its transport alone.
-    pub fn remote(mut self, remote: &Remote) -> Self {
-        let inherited = |(from, to): (&str, &'static str)| -> Option<(_, OsString)> {
-            Some((to, env::var_os(from)?))
-        };
+    pub fn remote(mut self, remote: &'a Remote) -> Self {
         match remote.transport {
             Transport::Https => {
-                let proxies = PROXY_VARIABLES.iter().map(|&name| (name, name));
-                self.command
-                    .envs(proxies.chain(TRUST_VARIABLES.iter().copied()).filter_map(inherited));
+                PROXY_VARIABLES.iter().for_each(|name| self.pass_on(name, name));
+                self.pass_on("SSL_CERT_FILE", "GIT_SSL_CAINFO");
+                self.pass_on("SSL_CERT_DIR", "GIT_SSL_CAPATH");
             }
             Transport::Ssh => {
-                self.command
-                    .env("GIT_SSH_COMMAND", SSH)
-                    .envs(inherited(("SSH_AUTH_SOCK", "SSH_AUTH_SOCK")));
+                self.command.env("GIT_SSH_COMMAND", SSH);
+                self.pass_on("SSH_AUTH_SOCK", "SSH_AUTH_SOCK");
             }
             Transport::Http | Transport::File => {}
         }
         self.command.args(["--", &remote.address]);
-        Self { remote: Some(remote.clone()), ..self }
+        Self { remote: Some(remote), ..self }
+    }
+
+    fn pass_on(&mut self, ours: &str, gits: &str) {
+        if let Some(value) = env::var_os(ours) {
+            self.command.env(gits, value);
+        }
     }
 
     /// Returns what git printed.
     pub fn run(mut self) -> Result<String, Error> {
         // Through the environment, which other users cannot read, as they can the arguments.
         let fixed = SETTINGS.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
-        let settings: Vec<_> = fixed.chain(self.remote.iter().flat_map(Remote::settings)).collect();
+        let settings: Vec<_> =
+            fixed.chain(self.remote.into_iter().flat_map(Remote::settings)).collect();
         self.command.env("GIT_CONFIG_COUNT", settings.len().to_string());
         for (number, (name, value)) in settings.iter().enumerate() {
             self.command.env(format!("GIT_CONFIG_KEY_{number}"), name);
             self.command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
         }
-        let action = self.action;
-        let started = Instant::now();
-        let mut full = Ok(());
-        let ended = supervise(&mut self.command, || {
-            full = self.room.as_ref().map_or(Ok(()), Room::check);
-            full.is_ok() && started.elapsed() < DEADLINE
-        });
-        full?;
-        match ended.at("git")? {
-            None => Err(Error::TimedOut { action, minutes: DEADLINE.as_secs() / 60 }),
-            Some((true, [stdout, _])) => Ok(stdout),
-            Some((false, [stdout, stderr])) => {
-                let said = format!("{stderr}{stdout}").trim().to_owned();
-                let message =
-                    self.remote.iter().fold(said, |said, remote| remote.without_token(said));
-                Err(Error::Failed { action, message })
+        let (action, started) = (self.action, Instant::now());
+        let Output { status, stdout, stderr } = supervise(&mut self.command, || {
+            if started.elapsed() > DEADLINE {
+                return Err(Error::TimedOut { action, minutes: DEADLINE.as_secs() / 60 });
             }
+            self.room.map_or(Ok(()), Room::check)
+        })?;
+        if status.success() {
+            return Ok(String::from_utf8_lossy(&stdout).into_owned());
         }
+        let mut message = String::from_utf8_lossy(&[stderr, stdout].concat()).trim().to_owned();
+        if let Some(remote) = self.remote {
+            message = remote.without_token(message);
+        }
+        Err(Error::Failed { action, message })
     }
 }
 
-/// Whether the command succeeded, and what it printed. `None` if it was not let go on.
+/// Runs `command` until it ends or `may_go_on` fails. Either way, all that it started is killed.
 fn supervise(
     command: &mut Command,
-    mut may_go_on: impl FnMut() -> bool,
-) -> io::Result<Option<(bool, [String; 2])>> {
-    let group = Group::new()?;
+    may_go_on: impl Fn() -> Result<(), Error>,
+) -> Result<Output, Error> {
+    let group = Group::new().at("/bin/sh")?;
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.process_group(group.0.id() as i32).spawn()?;
+    let mut child = command.process_group(group.0.id() as i32).spawn().at("git")?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     thread::scope(|scope| {
+        // Moved in here, so that an early return kills the pipes' holders before their readers join.
+        let group = group;
         let stdout = scope.spawn(|| beginning(stdout.expect("it is piped")));
         let stderr = scope.spawn(|| beginning(stderr.expect("it is piped")));
         let (exited, exit) = mpsc::channel();
         scope.spawn(move || exited.send(child.wait()));
         let status = loop {
             match exit.recv_timeout(GLANCE) {
-                Err(_) if may_go_on() => {}
-                status => break status.ok(),
+                Ok(status) => break status.at("git")?,
+                Err(_) => may_go_on()?,
             }
         };
         drop(group);
-        let printed = [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
-        Ok(status.transpose()?.map(|status| (status.success(), printed)))
+        let [stdout, stderr] =
+            [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
+        Ok(Output { status, stdout, stderr })
     })
 }
 
-fn beginning(mut pipe: impl Read) -> String {
+fn beginning(mut pipe: impl Read) -> Vec<u8> {
     let mut bytes = Vec::new();
     // A pipe that breaks has said all that it will.
     pipe.by_ref().take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).ok();
     io::copy(&mut pipe, &mut io::sink()).ok();
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes
 }
 
 /// A process group whose leader kills it once its input closes: on drop, or when this process
@@ -208,24 +209,23 @@ impl Drop for Group {
 mod tests {
     use super::*;
 
-    fn shell(script: &str, deadline: Duration) -> Option<(bool, [String; 2])> {
-        let started = Instant::now();
-        supervise(Command::new("/bin/sh").args(["-c", script]), || started.elapsed() < deadline)
-            .unwrap()
+    fn shell(script: &str, may_go_on: fn() -> Result<(), Error>) -> Result<Output, Error> {
+        supervise(Command::new("/bin/sh").args(["-c", script]), may_go_on)
     }
 
     #[test]
     fn a_command_past_its_deadline_is_killed_with_its_helpers() {
-        assert_eq!(shell("echo done", DEADLINE), Some((true, ["done\n".into(), String::new()])));
+        let Output { status, stdout, stderr } = shell("echo done", || Ok(())).unwrap();
+        assert_eq!((status.success(), &stdout[..], &stderr[..]), (true, &b"done\n"[..], &b""[..]));
         // This returns only once every holder of the pipes is dead.
-        assert_eq!(shell("sleep 1000 & sleep 1000", Duration::from_millis(50)), None);
+        let late = || Err(Error::TimedOut { action: "sleep", minutes: 0 });
+        assert!(matches!(shell("sleep 1000 & sleep 1000", late), Err(Error::TimedOut { .. })));
     }
 
     #[test]
     fn a_helper_that_lingers_or_floods_is_cut_off() {
-        let (succeeded, [stdout, _]) =
-            shell("sleep 1000 & head -c 1000000 /dev/zero", DEADLINE).unwrap();
-        assert!(succeeded);
-        assert_eq!(stdout.len() as u64, MAX_OUTPUT_BYTES);
+        let output = shell("sleep 1000 & head -c 1000000 /dev/zero", || Ok(())).unwrap();
+        assert!(output.status.success());
+        assert_eq!(output.stdout.len() as u64, MAX_OUTPUT_BYTES);
     }
 }

@@ -3,7 +3,7 @@
 use gix::{ObjectId, actor::SignatureRef};
 
 use super::{Error, HardenedRepo};
-use crate::{ClearedPatch, FileChange, Mode, Policy, Side, store::Store};
+use crate::{ClearedPatch, FileChange, Mode, Policy, store::Store};
 
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Identity {
@@ -50,18 +50,17 @@ impl HardenedRepo {
     ) -> Result<String, Error> {
         let parent = parent.map(|parent| self.base(parent)).transpose()?;
         let store = Store::new(self.open()?);
-        let addition = |(path, bytes): &(String, &[u8])| match Policy::review_path(path.as_bytes())
-        {
-            Some(_) => Err(crate::Error::UnsafePath(path.as_str().into())),
-            None => {
-                let new = Some(Side { mode: Mode::File, bytes: bytes.to_vec() });
-                Ok(FileChange { path: path.as_str().into(), old: None, new })
+        let mut additions = Vec::new();
+        for (path, bytes) in files {
+            if Policy::review_path(path.as_bytes()).is_some() {
+                return Err(crate::Error::UnsafePath(path.as_str().into()).into());
             }
-        };
-        let mut files = files.iter().map(addition).collect::<Result<Vec<_>, _>>()?;
-        files.sort_by(|a, b| a.path.cmp(&b.path));
+            let new = Some(store.new_side(Mode::File, bytes.to_vec())?);
+            additions.push(FileChange { path: path.as_str().into(), old: None, new });
+        }
+        additions.sort_by(|a, b| a.path.cmp(&b.path));
         let root = parent.as_ref().map_or(store.repo.empty_tree().id, |parent| parent.tree);
-        let tree = write_tree(&store, root, &files)?;
+        let tree = write_tree(&store, root, &additions)?;
         write_commit(&store, tree, parent.map(|parent| parent.commit), message, by)
     }
 
@@ -88,10 +87,10 @@ fn write_tree(
     root: ObjectId,
     files: &[FileChange],
 ) -> Result<ObjectId, crate::Error> {
-    let persist =
-        |file: &FileChange| file.new.as_ref().map(|new| store.persist_side(new)).transpose();
-    let leaves = files.iter().map(persist).collect::<Result<Vec<_>, _>>()?;
-    let tree = store.edit(root, files, leaves)?;
+    for new in files.iter().flat_map(|file| &file.new) {
+        store.persist_blob(new)?;
+    }
+    let tree = store.edit(root, files)?;
     store.persist(tree)?;
     Ok(tree)
 }

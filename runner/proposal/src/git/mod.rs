@@ -11,6 +11,7 @@ use std::{
 };
 
 use patchlock_protocol::Printable;
+use sha2::{Digest, Sha256};
 
 pub use command::program;
 pub use commits::{CommitInfo, Identity};
@@ -109,23 +110,15 @@ impl HardenedRepo {
         self.git("ls-remote")?.args(["--symref"]).remote(remote).args([name]).run()
     }
 
-    /// Fetches `HEAD`, a full reference name or a commit id, with `depth` commits of history or,
-    /// for 0, all of it. Returns the commit's id.
-    pub fn fetch(&self, remote: &Remote, source: &str, depth: u32) -> Result<String, Error> {
+    /// Fetches `HEAD`, a full reference name or a commit id, without its history. Returns its id.
+    pub fn fetch(&self, remote: &Remote, source: &str) -> Result<String, Error> {
         check_id(source).or_else(|_| check_reference(source))?;
-        let is_shallow = self.path.join("shallow").exists();
-        let history = match depth {
-            0 => is_shallow.then(|| "--unshallow".to_owned()),
-            _ => Some(format!("--depth={depth}")),
-        };
         // A name of its own tells later fetches what is here already.
-        let kept =
-            format!("refs/fetched/{}", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(source)));
+        let kept = format!("refs/fetched/{}", hex::encode(Sha256::digest(source)));
         (self.git("fetch")?)
             .args(["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"])
             // The source may itself be shallow.
-            .args(["--update-shallow"])
-            .args(history)
+            .args(["--depth=1", "--update-shallow"])
             .remote(remote)
             .args([format!("+{source}:{kept}")])
             .run()?;
@@ -170,7 +163,7 @@ impl HardenedRepo {
         Err(failure)
     }
 
-    fn git(&self, action: &'static str) -> Result<Git, Error> {
+    fn git(&self, action: &'static str) -> Result<Git<'_>, Error> {
         let config = self.path.join("config");
         if fs::read(&config).at(&config)? != CONFIG.as_bytes() {
             return Err(Error::Tampered(config));
@@ -180,7 +173,7 @@ impl HardenedRepo {
         if redirect.symlink_metadata().is_ok() {
             return Err(Error::Tampered(redirect));
         }
-        Ok(Git::new(&self.path, action)?.within(self.room.clone()))
+        Git::new(&self.path, self.room.as_ref(), action)
     }
 
     fn open(&self) -> Result<gix::Repository, Error> {
@@ -190,22 +183,17 @@ impl HardenedRepo {
 
 /// A work tree in `folder`, which must be new or empty, with `source` as its detached `HEAD`.
 /// No filter or hook runs, no submodule is fetched, and neither address nor token is stored.
-pub fn checkout(remote: &Remote, source: &str, depth: u32, folder: &Path) -> Result<Base, Error> {
-    checkout_within(remote, source, depth, folder, None)
-}
-
-/// The same, but git is stopped once the folder holds more than `max_bytes`.
-pub fn checkout_within(
+/// Git is stopped once the folder holds more than `max_bytes`.
+pub fn checkout(
     remote: &Remote,
     source: &str,
-    depth: u32,
     folder: &Path,
     max_bytes: Option<u64>,
 ) -> Result<Base, Error> {
     let folder = new_folder(folder)?;
     let room = max_bytes.map(|max_bytes| Room { folder: folder.clone(), max_bytes });
     let repo = HardenedRepo { room, ..HardenedRepo::create(&folder.join(".git"))? };
-    let commit = repo.fetch(remote, source, depth)?;
+    let commit = repo.fetch(remote, source)?;
     let git = repo.git("checkout")?.work_tree(&folder);
     git.args(["--quiet", "--detach", "--no-recurse-submodules", &commit]).run()?;
     repo.room.as_ref().map_or(Ok(()), Room::check)?;

@@ -4,7 +4,6 @@ use std::{fs, os::unix::fs::MetadataExt, path::PathBuf};
 
 use super::Error;
 
-#[derive(Clone)]
 pub struct Room {
     pub folder: PathBuf,
     pub max_bytes: u64,

@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use gix::{
     ObjectId,
     index::{
-        State,
+        Entry, State,
         entry::{Flags, Stat},
         extension,
     },
@@ -14,8 +14,8 @@ use gix::{
 
 use crate::{
     Base, Error,
-    checkout::{encode_index, index_mode, leaf_of},
-    conventions::{Conventions, Filter},
+    checkout::{index_mode, leaf_of, write_index},
+    conventions::{self, Filter},
     gate::names,
     paths,
     store::{Leaf, Node, Store},
@@ -43,22 +43,14 @@ impl<'a> Expected<'a> {
         } else {
             let mut index = State::new(users.object_hash());
             index.set_timestamp(users.timestamp());
-            Merger { store, users, index: &mut index, staged: &mut staged }.folder(
-                b"",
-                base.tree,
-                users.tree(),
-            )?;
+            let mut merger = Merger { store, users, index: &mut index, staged: &mut staged };
+            merger.folder(b"", base.tree, users.tree())?;
             Cow::Owned(index)
         };
         let local_attributes = fs::read(store.repo.common_dir().join("info/attributes"));
         let has_local_filter = local_attributes.is_ok_and(|rules| rules.contains_str("filter="));
-        Ok(Self {
-            filtered: filtered(base, store, &index)?,
-            has_local_filter,
-            index,
-            users,
-            staged,
-        })
+        let filtered = filtered(base, store, &index)?;
+        Ok(Self { index, users, filtered, has_local_filter, staged })
     }
 
     /// `None` if a copy of the user's will do. `amended` entries lose their size and get flags.
@@ -71,7 +63,9 @@ impl<'a> Expected<'a> {
             let entry = &mut index.entries_mut()[position];
             (entry.stat, entry.flags) = (Stat::default(), flags);
         }
-        encode_index(index).map(Some)
+        let mut bytes = Vec::new();
+        write_index(&index, &mut bytes)?;
+        Ok(Some(bytes))
     }
 }
 
@@ -87,6 +81,7 @@ fn is_split(store: &Store) -> bool {
     files.any(|file| file.file_name().as_encoded_bytes().starts_with(b"sharedindex."))
 }
 
+/// Lists the commit's files, with the timestamps of those that the user's index has unchanged.
 struct Merger<'a> {
     store: &'a Store,
     users: &'a State,
@@ -105,11 +100,12 @@ impl Merger<'_> {
         if lists(users, cached, id) {
             let prefix = paths::join(path, b"");
             for entry in users.prefixed_entries(prefix.as_bstr()).unwrap_or_default() {
+                let Entry { stat, id, mode, .. } = *entry;
                 self.index.dangerously_push_entry(
-                    entry.stat,
-                    entry.id,
+                    stat,
+                    id,
                     Flags::empty(),
-                    entry.mode,
+                    mode,
                     entry.path(users),
                 );
             }
@@ -135,16 +131,11 @@ impl Merger<'_> {
 
     fn leaf(&mut self, path: BString, leaf: Leaf) {
         let users = self.users.entry_by_path(path.as_bstr());
-        let stat = users.filter(|entry| leaf_of(entry) == Some(leaf)).map(|entry| entry.stat);
-        let mode = index_mode(leaf.mode);
-        self.index.dangerously_push_entry(
-            stat.unwrap_or_default(),
-            leaf.id,
-            Flags::empty(),
-            mode,
-            path.as_bstr(),
-        );
-        if users.is_some() && stat.is_none() {
+        let same = users.filter(|entry| leaf_of(entry) == Some(leaf));
+        let (stat, mode) =
+            (same.map(|entry| entry.stat).unwrap_or_default(), index_mode(leaf.mode));
+        self.index.dangerously_push_entry(stat, leaf.id, Flags::empty(), mode, path.as_bstr());
+        if users.is_some() && same.is_none() {
             self.staged.push(path);
         }
     }
@@ -152,24 +143,21 @@ impl Merger<'_> {
 
 /// Attributes are looked up for each file only if some attributes file speaks of a filter.
 fn filtered(base: &Base, store: &Store, index: &State) -> Result<HashMap<usize, Filter>, Error> {
-    let mentions_filter = |id| store.bytes(id).is_ok_and(|rules| rules.contains_str("filter="));
-    let mut filtered = HashMap::new();
-    let entries = index.entries();
-    if entries
-        .iter()
-        .any(|entry| entry.path(index).ends_with(b".gitattributes") && mentions_filter(entry.id))
-    {
-        let mut conventions = Conventions::new(base);
-        for (position, entry) in entries.iter().enumerate() {
-            match conventions.filter(entry.path(index)) {
-                Ok(Some(filter)) if leaf_of(entry).is_some_and(|leaf| leaf.mode.is_file()) => {
-                    filtered.insert(position, filter);
-                }
-                // A partial clone lacks the rules of folders that are not checked out.
-                Ok(_) | Err(Error::MissingObject(_)) => {}
-                Err(other) => return Err(other),
+    let names_a_filter = |entry: &Entry| {
+        entry.path(index).ends_with(b".gitattributes")
+            && store.bytes(entry.id).is_ok_and(|rules| rules.contains_str("filter="))
+    };
+    if !index.entries().iter().any(names_a_filter) {
+        return Ok(HashMap::new());
+    }
+    let filters = conventions::map(base, index.entries(), |conventions, entry| {
+        match conventions.filter(entry.path(index)) {
+            // A partial clone lacks the rules of folders that are not checked out.
+            Err(Error::MissingObject(_)) => Ok(None),
+            filter => {
+                Ok(filter?.filter(|_| leaf_of(entry).is_some_and(|leaf| leaf.mode.is_file())))
             }
         }
-    }
-    Ok(filtered)
+    })?;
+    Ok((0..).zip(filters).filter_map(|(position, filter)| Some((position, filter?))).collect())
 }

@@ -12,18 +12,15 @@ use super::{
 use crate::{Edit, Error, gate::names::MAX_PATH_BYTES, paths};
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-enum Holds {
+pub enum Holds {
     Nothing,
     Work,
     SomethingIgnored,
 }
 
-impl Walker<'_> {
-    pub fn untracked(&mut self, path: &[u8], kind: FileType) -> Result<(), Error> {
-        self.sort_out(path, kind).map(drop)
-    }
-
-    fn sort_out(&mut self, path: &[u8], kind: FileType) -> Result<Holds, Error> {
+impl Walker<'_, '_> {
+    /// Decides whether `path` stays in the view.
+    pub fn sort_out(&mut self, path: &[u8], kind: FileType) -> Result<Holds, Error> {
         let is_folder = kind == FileType::Directory;
         let ignored = if is_folder {
             self.conventions.ignores_folder(path)?
@@ -41,30 +38,31 @@ impl Walker<'_> {
             }
             return Ok(Holds::SomethingIgnored);
         }
-        let marks = (self.found.cleanup.len(), self.found.uncommitted.len());
+        let (edits, named) = (self.found.cleanup.len(), self.found.uncommitted.len());
         let holds = if is_folder { self.sort_out_folder(path)? } else { Holds::Work };
         if holds != Holds::SomethingIgnored {
             // One removal stands for all those beneath it.
-            self.found.cleanup.truncate(marks.0);
+            self.found.cleanup.truncate(edits);
+            self.found.uncommitted.truncate(named);
             self.found.cleanup.push(Edit::remove(path));
-            self.found.uncommitted.truncate(marks.1);
-            self.found
-                .uncommitted
-                .extend((holds == Holds::Work).then(|| paths::as_path(path).to_owned()));
+        }
+        if holds == Holds::Work {
+            self.found.uncommitted.push(paths::as_path(path).to_owned());
         }
         Ok(holds)
     }
 
     fn sort_out_folder(&mut self, path: &[u8]) -> Result<Holds, Error> {
-        let entries = self.entries(path).ok().filter(|_| path.len() <= MAX_PATH_BYTES);
-        let is_repository =
-            |entries: &Vec<(BString, _)>| entries.iter().any(|(name, _)| name == ".git");
-        let Some(entries) = entries.filter(|entries| !is_repository(entries)) else {
+        // What cannot be listed goes as a whole, and so does another repository.
+        let Ok(entries) = self.entries(path) else { return Ok(Holds::Work) };
+        if path.len() > MAX_PATH_BYTES || entries.iter().any(|(name, _)| name == ".git") {
             return Ok(Holds::Work);
-        };
-        entries.into_iter().try_fold(Holds::Nothing, |holds, (name, kind)| {
-            Ok(holds.max(self.sort_out(&paths::join(path, &name), kind)?))
-        })
+        }
+        let mut holds = Holds::Nothing;
+        for (name, kind) in entries {
+            holds = holds.max(self.sort_out(&paths::join(path, &name), kind)?);
+        }
+        Ok(holds)
     }
 
     /// Looks through an ignored folder or a submodule for credentials and `.git`s.

@@ -18,10 +18,10 @@ use super::Expected;
 use crate::{
     Base, Edit, Error, Mode,
     checkout::{index_stat, is_untouched, leaf_of},
-    conventions::{Comparison, Conventions, Filter},
+    conventions::{self, Comparison, Conventions, Filter},
     disk::OnDisk,
     error::At,
-    parallel, paths,
+    paths,
     store::Leaf,
 };
 
@@ -47,28 +47,25 @@ pub enum Job {
     Search(BString),
 }
 
-pub struct Walker<'a> {
-    pub conventions: Conventions<'a>,
+/// Does one job.
+pub struct Walker<'base, 'a> {
+    pub conventions: &'a mut Conventions<'base>,
     pub found: Found,
     expected: &'a Expected<'a>,
     root: BorrowedFd<'a>,
 }
 
-pub fn walk<'a>(base: &'a Base, expected: &'a Expected) -> Result<Found, Error> {
+pub fn walk(base: &Base, expected: &Expected) -> Result<Found, Error> {
     let root = std::fs::File::open(base.root()).at(base.root())?;
-    let new_walker = || Walker {
-        conventions: Conventions::new(base),
-        found: Found::default(),
-        expected,
-        root: root.as_fd(),
-    };
-    let mut walker = new_walker();
     let mut all = Found::default();
     all.jobs.push(Job::Tracked(BString::default(), 0..expected.index.entries().len()));
     // A folder is entered only after its parent's listing has shown that it is no link.
     while !all.jobs.is_empty() {
         let jobs = std::mem::take(&mut all.jobs);
-        for found in parallel::map(&jobs, &mut walker, new_walker, Walker::run)? {
+        let round = conventions::map(base, &jobs, |conventions, job| {
+            Walker { conventions, found: Found::default(), expected, root: root.as_fd() }.run(job)
+        })?;
+        for found in round {
             all.cleanup.extend(found.cleanup);
             all.warm.extend(found.warm);
             all.uncommitted.extend(found.uncommitted);
@@ -88,15 +85,15 @@ struct Child<'a> {
     on_disk: Option<FileType>,
 }
 
-impl<'a> Walker<'a> {
-    fn run(&mut self, job: &Job) -> Result<Found, Error> {
+impl<'a> Walker<'_, 'a> {
+    fn run(mut self, job: &Job) -> Result<Found, Error> {
         match *job {
             Job::Tracked(ref path, ref positions) => self.tracked(path, positions.clone())?,
             Job::Compare { position, untouched } => self.compare(position, untouched)?,
             Job::Restore(position) => self.restore_missing(position)?,
             Job::Search(ref path) => self.search(path),
         }
-        Ok(std::mem::take(&mut self.found))
+        Ok(self.found)
     }
 
     fn tracked(&mut self, path: &[u8], positions: Range<usize>) -> Result<(), Error> {
@@ -117,7 +114,7 @@ impl<'a> Walker<'a> {
             }
         }
         for (path, kind) in strangers.into_iter().filter(|(path, _)| path != ".git") {
-            self.untracked(&path, kind)?;
+            self.sort_out(&path, kind)?;
         }
         Ok(())
     }
@@ -150,37 +147,44 @@ impl<'a> Walker<'a> {
 
     /// False if what is there is of another kind, and has to go.
     fn visit(&mut self, folder: &OwnedFd, above: &[u8], kind: FileType, child: &Child) -> bool {
-        let (index, position) = (&*self.expected.index, child.positions.start);
-        let entry = &index.entries()[position];
+        let position = child.positions.start;
+        let entry = &self.expected.index.entries()[position];
         let path = || paths::join(above, child.name);
-        let job = match (kind, leaf_of(entry).map(|leaf| leaf.mode).filter(|_| !child.is_folder)) {
-            (FileType::Directory, None) => Job::Tracked(path(), child.positions.clone()),
-            (FileType::Directory, Some(Mode::Submodule)) => Job::Search(path()),
+        let mode = leaf_of(entry).map(|leaf| leaf.mode).filter(|_| !child.is_folder);
+        match (kind, mode) {
+            (FileType::Directory, None) => {
+                self.found.jobs.push(Job::Tracked(path(), child.positions.clone()));
+            }
+            (FileType::Directory, Some(Mode::Submodule)) => {
+                self.found.jobs.push(Job::Search(path()))
+            }
             (FileType::Symlink, Some(mode @ Mode::Link))
             | (FileType::RegularFile, Some(mode @ (Mode::File | Mode::Executable))) => {
-                let stat = rustix::fs::statat(folder, child.name, AtFlags::SYMLINK_NOFOLLOW).ok();
-                let untouched =
-                    stat.is_some_and(|stat| is_untouched(entry, &index_stat(&stat), index));
-                let same_mode = mode == Mode::Link
-                    || stat.is_some_and(|stat| Mode::of_file(stat.st_mode) == mode);
-                match self.expected.filtered.get(&position) {
-                    None if untouched && same_mode && !self.may_be_stripped(child.name, entry) => {
-                        return true;
-                    }
-                    Some(Filter::Lfs) if untouched => {
-                        self.found.amended.push((position, Flags::ASSUME_VALID));
-                        return true;
-                    }
-                    _ => Job::Compare { position, untouched },
-                }
+                self.glance(folder, child.name, position, mode);
             }
             _ => {
                 self.found.cleanup.push(Edit::remove(&path()));
                 return false;
             }
-        };
-        self.found.jobs.push(job);
+        }
         true
+    }
+
+    /// Has the file compared, unless its timestamps show that it is the commit's.
+    fn glance(&mut self, folder: &OwnedFd, name: &[u8], position: usize, mode: Mode) {
+        let index = &*self.expected.index;
+        let entry = &index.entries()[position];
+        let stat = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+        let untouched = stat.is_some_and(|stat| is_untouched(entry, &index_stat(&stat), index));
+        let same_mode =
+            mode == Mode::Link || stat.is_some_and(|stat| Mode::of_file(stat.st_mode) == mode);
+        match self.expected.filtered.get(&position) {
+            None if untouched && same_mode && !self.may_be_stripped(name, entry) => {}
+            Some(Filter::Lfs) if untouched => {
+                self.found.amended.push((position, Flags::ASSUME_VALID))
+            }
+            _ => self.found.jobs.push(Job::Compare { position, untouched }),
+        }
     }
 
     /// Whether a filter that the commit does not name may have kept part of a clean file out of it.

@@ -9,11 +9,9 @@ use std::{
 };
 
 use crate::{
-    Edit, Error, FileChange, Rule,
-    conventions::{Comparison, Conventions},
+    Base, Edit, Error, FileChange, Reason, Rule,
+    conventions::{self, Comparison, Conventions},
     disk::OnDisk,
-    error::At,
-    store::Leaf,
 };
 
 #[derive(Clone, Debug)]
@@ -31,12 +29,20 @@ impl Watch {
         Self { since, covered, live: true }
     }
 
-    /// Why `file`, which the base has as `old`, could hold something of the checkout's own.
-    pub(crate) fn doubt(
+    /// Why any of `files` could hold something of the checkout's own.
+    pub(crate) fn doubts(&self, base: &Base, files: &[FileChange]) -> Result<Vec<Reason>, Error> {
+        let rules = conventions::map(base, files, |view, file| self.doubt(view, file))?;
+        Ok(rules
+            .into_iter()
+            .zip(files)
+            .filter_map(|(rule, file)| Some(rule?.at(&file.path)))
+            .collect())
+    }
+
+    fn doubt(
         &self,
         conventions: &mut Conventions,
         file: &FileChange,
-        old: Option<Leaf>,
     ) -> Result<Option<Rule>, Error> {
         let (root, path) = (conventions.base.root(), file.as_path());
         let Ok(found) = root.join(path).symlink_metadata() else { return Ok(None) };
@@ -50,16 +56,18 @@ impl Watch {
             return Ok(self.live.then_some(Rule::CheckoutChanged));
         }
         let Some(stored) = &file.old else { return Ok(None) };
-        let on_disk = || OnDisk::at(root, &file.path).at(path);
+        let on_disk = || OnDisk::at(root, &file.path);
         // Nearly always so, and far cheaper to see than what git would store.
         if let OnDisk::Content(content) = on_disk()?
             && content.size == stored.bytes.len() as u64
-            && content.into_bytes().at(path)? == stored.bytes
+            && content.into_bytes()? == stored.bytes
         {
             return Ok(None);
         }
         let OnDisk::Content(content) = on_disk()? else { return Ok(None) };
-        let same = matches!(conventions.compare(&file.path, content, old)?, Comparison::Same);
-        Ok((!same).then_some(Rule::CheckoutDiffers))
+        Ok(match conventions.compare(&file.path, content, Some(stored.leaf()))? {
+            Comparison::Same => None,
+            _ => Some(Rule::CheckoutDiffers),
+        })
     }
 }

@@ -10,7 +10,8 @@ use bstr::BString;
 use super::{
     Workbench,
     fingerprint::Fingerprint,
-    from_view::{Suspect, Verdict},
+    from_view::Verdict,
+    suspects::{Fate, Suspect},
 };
 use crate::{
     Changes, ClearedPatch, Edit, Error, FileChange, Mode, Policy, Side,
@@ -26,7 +27,7 @@ impl Workbench<'_> {
         let mut tracked = Vec::new();
         for suspect in self.suspects(changes)? {
             // Fetching what Git LFS points to is what setup is for.
-            let fetched = suspect.written
+            let fetched = suspect.fate == Fate::Written
                 && suspect.old.is_some()
                 && self.conventions.filter(&suspect.path)?.is_some();
             if suspect.old.is_some() && !fetched {
@@ -65,8 +66,8 @@ impl Workbench<'_> {
         Ok(edits)
     }
 
-    fn leave(&mut self, root: &Path, Suspect { path, written, .. }: Suspect) -> Result<(), Error> {
-        if written && Policy::review_path(&path).is_none() {
+    fn leave(&mut self, root: &Path, Suspect { path, fate, .. }: Suspect) -> Result<(), Error> {
+        if fate == Fate::Written && Policy::review_path(&path).is_none() {
             let fingerprint = Fingerprint::of(root, &path)?;
             self.leftovers.insert(path, fingerprint);
         }
@@ -144,7 +145,7 @@ impl Workbench<'_> {
         Ok(emptied)
     }
 
-    fn write(&mut self, path: &[u8], Side { mode, bytes }: Side) -> Result<Edit, Error> {
+    fn write(&mut self, path: &[u8], Side { mode, bytes, .. }: Side) -> Result<Edit, Error> {
         Ok(Edit::write(path, mode, self.conventions.for_checkout(path, mode, bytes)?))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Error, Mode, disk::OnDisk, error::At, paths};
+use crate::{Error, Mode, disk::OnDisk};
 
 /// A larger file counts as changed whenever it is touched.
 const MAX_BYTES: u64 = 256 << 20;
@@ -17,19 +17,18 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// `None` for anything but a file or link of a readable size.
     pub fn of(root: &Path, path: &[u8]) -> Result<Option<Self>, Error> {
-        let name = paths::as_path(path);
-        let OnDisk::Content(content) = OnDisk::at(root, path).at(name)? else { return Ok(None) };
-        let (mode, size) = (content.mode, content.size);
-        (size <= MAX_BYTES)
-            .then(|| Ok(Self { mode, size, digest: content.sha256().at(name)? }))
-            .transpose()
+        Ok(match OnDisk::at(root, path)? {
+            OnDisk::Content(content) if content.size <= MAX_BYTES => {
+                Some(Self { mode: content.mode, size: content.size, digest: content.sha256()? })
+            }
+            _ => None,
+        })
     }
 
     /// Reads the file only if its size is right.
     pub fn fits(self, root: &Path, path: &[u8]) -> Result<bool, Error> {
-        let name = paths::as_path(path);
-        let OnDisk::Content(content) = OnDisk::at(root, path).at(name)? else { return Ok(false) };
+        let OnDisk::Content(content) = OnDisk::at(root, path)? else { return Ok(false) };
         Ok((content.mode, content.size) == (self.mode, self.size)
-            && content.sha256().at(name)? == self.digest)
+            && content.sha256()? == self.digest)
     }
 }

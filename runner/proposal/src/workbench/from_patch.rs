@@ -2,14 +2,13 @@
 
 use super::Workbench;
 use crate::{
-    Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Rule, Side, Staged, StagedPatch, Withheld,
-    conventions::Conventions,
+    Error, FileChange, MAX_PATCH_BYTES, Mode, Policy, Rule, Staged, StagedPatch, Withheld,
+    conventions::{self, Conventions},
     patch::{self, FilePatch},
-    store::Leaf,
 };
 
 impl Workbench<'_> {
-    pub fn stage_patch(&mut self, bytes: Vec<u8>, policy: &Policy) -> Result<Staged, Error> {
+    pub fn stage_patch(&self, bytes: Vec<u8>, policy: &Policy) -> Result<Staged, Error> {
         if bytes.len() > MAX_PATCH_BYTES {
             return Ok(Staged::Withheld(Rule::TooLarge.into()));
         }
@@ -24,32 +23,30 @@ impl Workbench<'_> {
         if let Some(twice) = by_file.windows(2).find(|pair| pair[0][0].path == pair[1][0].path) {
             return Err(Error::DoesNotFit(twice[0][0].path.clone()));
         }
-        let base = self.conventions.base;
-        let rebuilt = self.conventions.map(&by_file, rebuild)?;
-        let (files, leaves): (Vec<_>, Vec<_>) = rebuilt.into_iter().unzip();
-        let tree = self.conventions.store.edit(base.tree, &files, leaves)?;
-        StagedPatch::judge(&mut self.conventions, policy, tree, files, Vec::new(), |_| Ok(bytes))
+        let Conventions { base, store, .. } = &self.conventions;
+        let files = conventions::map(base, &by_file, |view, sections| rebuild(view, sections))?;
+        let tree = store.edit(base.tree, &files)?;
+        StagedPatch::judge(&self.conventions, policy, tree, files, Vec::new(), |_| bytes)
     }
 }
 
-fn rebuild(
-    conventions: &mut Conventions,
-    sections: &&[FilePatch],
-) -> Result<(FileChange, Option<Leaf>), Error> {
-    let (store, path) = (&conventions.store, sections[0].path.clone());
-    let old = store.leaf(conventions.base.tree, &path)?.map(|leaf| store.side(leaf)).transpose()?;
-    let new = match sections {
-        [only] => only.apply_to(old.as_ref()).ok(),
+/// `sections` are all those of one path.
+fn rebuild(conventions: &Conventions, sections: &[FilePatch]) -> Result<FileChange, Error> {
+    let (store, path) = (&conventions.store, &sections[0].path);
+    let misfit = || Error::DoesNotFit(path.clone());
+    let old = store.side_at(conventions.base.tree, path)?;
+    let (mode, bytes) = match sections {
+        [only] => (only.new_mode, only.apply_to(old.as_ref())),
         [deletion, addition] if deletion.new_mode.is_none() => {
-            deletion.apply_to(old.as_ref()).and_then(|_| addition.apply_to(None)).ok()
+            (addition.new_mode, deletion.apply_to(old.as_ref()).and(addition.apply_to(None)))
         }
-        _ => None,
+        _ => return Err(misfit()),
     };
-    let is_possible = |new: &Option<Side>| {
-        *new != old
-            && new.as_ref().is_none_or(|new| new.mode != Mode::Link || !new.bytes.is_empty())
-    };
-    let Some(new) = new.filter(is_possible) else { return Err(Error::DoesNotFit(path)) };
-    let leaf = new.as_ref().map(|new| store.leaf_of(new)).transpose()?;
-    Ok((FileChange { path, old, new }, leaf))
+    let bytes = bytes.map_err(|_| misfit())?;
+    let is_empty_link = mode == Some(Mode::Link) && bytes.is_empty();
+    let new = mode.map(|mode| store.new_side(mode, bytes)).transpose()?;
+    if is_empty_link || new == old {
+        return Err(misfit());
+    }
+    Ok(FileChange { path: path.clone(), old, new })
 }

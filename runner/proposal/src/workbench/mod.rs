@@ -6,6 +6,7 @@ mod edits;
 mod fingerprint;
 mod from_patch;
 mod from_view;
+mod suspects;
 
 use std::{collections::HashMap, path::Path};
 

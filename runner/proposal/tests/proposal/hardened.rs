@@ -39,7 +39,7 @@ fn the_scanned_tree_is_pushed_on_its_own_base_though_the_branch_has_moved() {
 
     let (git, remote) = (hardened(&repo), remote(&repo));
     assert_eq!(git.default_branch(&remote).unwrap().as_deref(), Some("main"));
-    assert_eq!(git.fetch(&remote, patch.base(), 1).unwrap(), patch.base());
+    assert_eq!(git.fetch(&remote, patch.base()).unwrap(), patch.base());
     let commit = git.commit(&patch, "Fix it\n", &author()).unwrap();
     git.push(&remote, &commit, "$(topic)", None).unwrap();
     assert_eq!(git.ls_remote(&remote, "refs/heads/$(topic)").unwrap(), Some(commit.clone()));
@@ -86,7 +86,8 @@ fn a_checkout_fetches_no_submodule_and_stores_no_address() {
     repo.git(&["commit", "--message=submodule"]);
     repo.git(&["update-ref", "refs/pull/7/head", "HEAD"]);
 
-    let base = git::checkout(&remote(&repo), "refs/pull/7/head", 1, &repo.beside("clone")).unwrap();
+    let base =
+        git::checkout(&remote(&repo), "refs/pull/7/head", &repo.beside("clone"), None).unwrap();
     assert_eq!(base.commit(), repo.git(&["rev-parse", "HEAD"]));
     assert_eq!(repo.git(&["-C", "../clone", "status", "--porcelain"]), "");
     assert_eq!(base.survey().unwrap().cleanup, []);
@@ -98,9 +99,9 @@ fn a_checkout_fetches_no_submodule_and_stores_no_address() {
 fn any_other_configuration_refuses_the_command() {
     let repo = Repo::with(&[("a", "one\n")]);
     let (git, remote) = (hardened(&repo), remote(&repo));
-    git.fetch(&remote, "HEAD", 0).unwrap();
+    git.fetch(&remote, "HEAD").unwrap();
     repo.git(&["config", "--file=../hardened/config", "harmless.looking", "true"]);
-    assert!(matches!(git.fetch(&remote, "HEAD", 0), Err(Error::Tampered(_))));
+    assert!(matches!(git.fetch(&remote, "HEAD"), Err(Error::Tampered(_))));
     assert!(matches!(HardenedRepo::create(&repo.path()), Err(Error::NotEmpty(_))));
 }
 
@@ -129,7 +130,7 @@ fn the_token_is_a_header_and_in_no_argument_file_or_message() {
     let git = hardened(&repo);
     let (remote, seen) =
         serve(format!("403 Forbidden\r\nContent-Type: text/plain\r\n\r\nbad {TOKEN}\n"));
-    let refusal = git.fetch(&remote.with_token(TOKEN.into()), "HEAD", 1).unwrap_err().to_string();
+    let refusal = git.fetch(&remote.with_token(TOKEN.into()), "HEAD").unwrap_err().to_string();
     let (head, arguments) = seen.join().unwrap();
     let encoded = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
     assert!(head.contains(&format!("Authorization: Basic {encoded}")), "{head}");
@@ -185,7 +186,7 @@ fn addresses_and_names_cannot_pass_for_options_or_programs() {
     let repo = Repo::with(&[]);
     let git = hardened(&repo);
     for bad in ["--all", "main", "refs/heads/*", "refs/heads/a:refs/heads/b"] {
-        assert!(matches!(git.fetch(&remote(&repo), bad, 1), Err(Error::BadName(_))), "{bad}");
+        assert!(matches!(git.fetch(&remote(&repo), bad), Err(Error::BadName(_))), "{bad}");
     }
     for bad in ["-f", "a..b", "a b", "HEAD", ""] {
         assert!(git::check_branch_name(bad).is_err(), "{bad}");

@@ -84,7 +84,7 @@ fn mutate(rng: &mut Rng, patch: &[u8]) -> Vec<u8> {
 fn fuzzed_patches_are_refused_or_mean_the_same_to_git() {
     let (repo, patch) = sample();
     let base = Base::open(&repo.path()).unwrap();
-    let mut bench = Workbench::new(&base).unwrap();
+    let bench = Workbench::new(&base).unwrap();
     let (mut rng, mut accepted) = (Rng::with_seed(1), 0);
     let rounds = 3000;
     for round in 0..rounds {
