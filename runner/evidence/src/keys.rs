@@ -33,7 +33,7 @@ pub enum SignerKind {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum KeyError {
+enum KeyError {
     #[error("there is no home folder to keep a signing key in; set HOME or XDG_STATE_HOME")]
     NoHome,
     #[error("cannot use the signing key {}: {error}", path.display())]
@@ -41,14 +41,11 @@ pub enum KeyError {
 }
 
 impl Signer {
-    /// This user's key on this machine, made on first use.
-    pub fn machine() -> Result<Self, KeyError> {
-        Self::kept_in(&Self::folder().ok_or(KeyError::NoHome)?)
-    }
-
-    /// The machine key if it can be had. If not, a one-run key, and `warn` hears why.
+    /// This user's key on this machine, made on first use. If it cannot be had, a one-run key, and
+    /// `warn` hears why.
     pub fn machine_or_ephemeral(warn: impl FnOnce(String)) -> Self {
-        Self::machine().unwrap_or_else(|error| {
+        let kept = Self::folder().ok_or(KeyError::NoHome).and_then(|folder| Self::kept_in(&folder));
+        kept.unwrap_or_else(|error| {
             let signer = Self::ephemeral();
             let key = signer.public_key();
             warn(format!(
@@ -75,7 +72,7 @@ impl Signer {
         PublicKey(self.key.verifying_key().to_bytes())
     }
 
-    pub fn kind(&self) -> SignerKind {
+    pub(crate) fn kind(&self) -> SignerKind {
         self.kind
     }
 
@@ -141,7 +138,7 @@ pub struct InvalidKey;
 
 impl PublicKey {
     /// The public half of the machine key, if there is one. Verifying never makes a key.
-    pub fn of_this_machine() -> Option<Self> {
+    pub(crate) fn of_this_machine() -> Option<Self> {
         let key = load(&Signer::folder()?.join(KEY_FILE)).ok()?;
         Some(Self(key.verifying_key().to_bytes()))
     }

@@ -18,13 +18,15 @@ pub mod split;
 mod syntax;
 pub mod text;
 pub mod transcript;
+mod trust;
 mod verify;
 
 pub use bundle::{Bundle, Damage, Draft, StagedBundle};
 pub use digest::{Digest, InvalidDigest};
-pub use keys::{InvalidKey, KeyError, PublicKey, Signer, SignerKind};
+pub use keys::{InvalidKey, PublicKey, Signer, SignerKind};
 pub use manifest::{FORMAT_VERSION, Manifest, Part};
 pub use result::{Changes, RunResult};
 pub use risks::{Risk, RiskKind, Severity};
 pub use transcript::Recipients;
-pub use verify::{Fault, Standing, Trust, Verified, verify};
+pub use trust::{Standing, Trust};
+pub use verify::{Fault, Verified, verify};

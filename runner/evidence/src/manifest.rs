@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use patchlock_proposal::MAX_PATCH_BYTES;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +86,7 @@ impl Part {
 
     pub(crate) fn max_bytes(self) -> u64 {
         match self {
-            Self::Patch => 16 << 20,
+            Self::Patch => MAX_PATCH_BYTES as u64,
             Self::Journal | Self::Report | Self::Result => 128 << 20,
             Self::Transcript => 512 << 20,
         }

@@ -6,16 +6,23 @@ use patchlock_proposal::{Edit, FileChange, Mode};
 
 use crate::{
     risks::is_test_path,
-    syntax::{Class, Language},
+    syntax::{CFG_TEST, Class, Language},
 };
 
 /// Whether `files` change both tests and something else.
 pub fn has_tests_and_fix(files: &[FileChange]) -> bool {
-    let parts = files.iter().map(|file| match Inline::of(file) {
-        Some(Inline { old, new }) => (true, !old.code().eq(new.code())),
-        None => (is_test_path(file.as_path()), !is_test_path(file.as_path())),
-    });
-    parts.fold((false, false), |all, file| (all.0 || file.0, all.1 || file.1)) == (true, true)
+    let (mut has_tests, mut has_fix) = (false, false);
+    for file in files {
+        if let Some(Inline { old, new }) = Inline::of(file) {
+            has_tests = true;
+            has_fix |= !old.code().eq(new.code());
+        } else if is_test_path(file.as_path()) {
+            has_tests = true;
+        } else {
+            has_fix = true;
+        }
+    }
+    has_tests && has_fix
 }
 
 /// Rust keeps tests in the file that they test. This is the old file with the new one's tests.
@@ -93,8 +100,6 @@ impl<'a> RustFile<'a> {
         starts.zip(ends).map(|(start, end)| self.text[start..end].trim()).filter(|s| !s.is_empty())
     }
 }
-
-pub(crate) const CFG_TEST: [&str; 7] = ["#", "[", "cfg", "(", "test", ")", "]"];
 
 #[cfg(test)]
 mod tests {

@@ -1,5 +1,10 @@
 //! Just enough of five languages to tell code from strings and comments, in one pass.
 
+use bstr::ByteSlice;
+
+/// Rust's `#[cfg(test)]`, as tokens.
+pub const CFG_TEST: [&str; 7] = ["#", "[", "cfg", "(", "test", ")", "]"];
+
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Language {
     Rust,
@@ -28,6 +33,41 @@ pub struct Token<'a> {
     pub offset: usize,
 }
 
+pub struct Tokens<'a> {
+    language: Language,
+    text: &'a str,
+    offset: usize,
+    /// The last token that was no comment.
+    previous: &'a str,
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        let rest = self.text[self.offset..].trim_ascii_start();
+        let (class, length) = self.language.first_token(rest, self.previous)?;
+        let token = Token { class, text: &rest[..length], offset: self.text.len() - rest.len() };
+        self.offset = token.end();
+        if class != Class::Comment {
+            self.previous = token.text;
+        }
+        Some(token)
+    }
+}
+
+impl Token<'_> {
+    pub fn end(self) -> usize {
+        self.offset + self.text.len()
+    }
+}
+
+/// The offset at which each line of `text` starts.
+pub fn line_starts(text: &str) -> Vec<usize> {
+    let later = text.as_bytes().find_iter("\n").map(|newline| newline + 1);
+    [0].into_iter().chain(later).collect()
+}
+
 impl Language {
     pub fn of(path: &str) -> Option<Self> {
         Some(match path.rsplit_once('.')?.1 {
@@ -40,18 +80,8 @@ impl Language {
         })
     }
 
-    pub fn tokens(self, text: &str) -> impl Iterator<Item = Token<'_>> {
-        let (mut offset, mut previous) = (0, "");
-        std::iter::from_fn(move || {
-            let rest = text[offset..].trim_ascii_start();
-            let (class, length) = self.first_token(rest, previous)?;
-            let token = Token { class, text: &rest[..length], offset: text.len() - rest.len() };
-            offset = token.offset + length;
-            if class != Class::Comment {
-                previous = token.text;
-            }
-            Some(token)
-        })
+    pub fn tokens(self, text: &str) -> Tokens<'_> {
+        Tokens { language: self, text, offset: 0, previous: "" }
     }
 
     fn first_token(self, text: &str, previous: &str) -> Option<(Class, usize)> {

@@ -1,28 +1,9 @@
 //! Decides whether an intact bundle can be acted on: a trusted signer, and the gate passed again.
 
-use std::fmt;
-
 use patchlock_proposal::{Base, ClearedPatch, Inspector, Policy, Staged, Withheld, Workbench};
 use patchlock_scanner::{Finding, Level, Scanner};
 
-use crate::{Bundle, Digest, PublicKey};
-
-/// Whose bundles this verifier accepts. The default is nobody's.
-#[derive(Clone, Debug, Default)]
-pub struct Trust {
-    keys: Vec<(PublicKey, Standing)>,
-    bundles: Vec<Digest>,
-    own_gate: Option<Vec<String>>,
-}
-
-/// Why a bundle is trusted.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Standing {
-    ThisMachine,
-    Named,
-    Configured,
-    Pinned,
-}
+use crate::{Bundle, Digest, PublicKey, Standing, Trust};
 
 pub struct Verified {
     pub standing: Standing,
@@ -46,48 +27,6 @@ pub enum Fault {
     Repository(#[from] patchlock_proposal::Error),
 }
 
-impl Trust {
-    /// Trusts what this user ran on this machine.
-    pub fn this_machine() -> Self {
-        let keys = PublicKey::of_this_machine().map(|key| (key, Standing::ThisMachine));
-        Self { keys: keys.into_iter().collect(), ..Self::default() }
-    }
-
-    #[must_use]
-    pub fn key(mut self, key: PublicKey, standing: Standing) -> Self {
-        self.keys.push((key, standing));
-        self
-    }
-
-    /// Trusts one bundle, whoever signed it, and from then on no signer's other bundles. `digest`
-    /// must come by a way that the bundle's carrier cannot change.
-    #[must_use]
-    pub fn pin(mut self, digest: Digest) -> Self {
-        self.bundles.push(digest);
-        self
-    }
-
-    /// Disregards the paths and findings that the manifest lets through, even from a trusted
-    /// signer: only `allow_paths` and the scanner's own accepted findings count.
-    #[must_use]
-    pub fn own_gate(mut self, allow_paths: Vec<String>) -> Self {
-        self.own_gate = Some(allow_paths);
-        self
-    }
-
-    pub fn standing(&self, bundle: &Bundle) -> Result<Standing, Fault> {
-        let (signer, digest) = (bundle.manifest().signer, bundle.digest());
-        if self.bundles.is_empty() {
-            let known = self.keys.iter().find(|(key, _)| *key == signer);
-            known.map(|(_, standing)| *standing).ok_or(Fault::Stranger(signer))
-        } else if self.bundles.contains(&digest) {
-            Ok(Standing::Pinned)
-        } else {
-            Err(Fault::Unexpected(digest))
-        }
-    }
-}
-
 /// `repo` may be at any commit, as long as it has the bundle's base.
 pub fn verify(
     bundle: &Bundle,
@@ -104,25 +43,22 @@ pub fn verify(
     };
     let mut scanner = Accepting { scanner, accepted };
 
-    let elsewhere = repo.filter(|repo| repo.commit() != manifest.base);
-    let elsewhere = elsewhere.map(|repo| Base::at(repo.root(), &manifest.base)).transpose()?;
-    let patch = match (bundle.patch(), elsewhere.as_ref().or(repo)) {
-        (None, _) => None,
-        (Some(patch), None) => scanner.refuse_findings(patch).map(|()| None)?,
-        (Some(patch), Some(base)) => {
-            let policy = Policy::new(allow_paths, &[])?;
-            let cleared = match Workbench::new(base)?.stage_patch(patch.to_vec(), &policy)? {
-                Staged::Ready(staged) => staged.clear(&mut scanner).map_err(Fault::Withheld)?,
-                Staged::Withheld(withheld) => return Err(Fault::Withheld(withheld)),
-                Staged::NoChange => return Err(Fault::Tree { rebuilt: base.tree() }),
-            };
-            if manifest.tree.as_deref() != Some(cleared.tree()) {
-                return Err(Fault::Tree { rebuilt: cleared.tree().to_owned() });
-            }
-            Some(cleared)
-        }
+    let base = repo.map(|repo| repo.moved_to(&manifest.base)).transpose()?;
+    let Some(patch) = bundle.patch() else { return Ok(Verified { standing, patch: None }) };
+    let Some(base) = base else {
+        scanner.refuse_findings(patch)?;
+        return Ok(Verified { standing, patch: None });
     };
-    Ok(Verified { standing, patch })
+    let policy = Policy::new(allow_paths, &[])?;
+    let cleared = match Workbench::new(&base)?.stage_patch(patch.to_vec(), &policy)? {
+        Staged::Ready(staged) => staged.clear(&mut scanner).map_err(Fault::Withheld)?,
+        Staged::Withheld(withheld) => return Err(Fault::Withheld(withheld)),
+        Staged::NoChange => return Err(Fault::Tree { rebuilt: base.tree() }),
+    };
+    if manifest.tree.as_deref() != Some(cleared.tree()) {
+        return Err(Fault::Tree { rebuilt: cleared.tree().to_owned() });
+    }
+    Ok(Verified { standing, patch: Some(cleared) })
 }
 
 /// The verifier's scanner, less the findings that the run had accepted.
@@ -148,16 +84,5 @@ impl Accepting<'_> {
             }
             None => Ok(()),
         }
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ThisMachine => "it is your key on this machine",
-            Self::Named => "you named this key",
-            Self::Configured => "the repository's .patchlock.yml names this key",
-            Self::Pinned => "the bundle has the digest that you named",
-        })
     }
 }

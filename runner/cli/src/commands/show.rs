@@ -11,11 +11,11 @@ use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use patchlock_evidence::{
     Bundle, Part, RunResult, Severity, SignerKind,
-    checks::ending,
+    checks::{Verdict, ending},
     text::{count, duration, is_hidden},
     transcript,
 };
-use patchlock_protocol::{Failure, Outcome, Printable};
+use patchlock_protocol::{CheckResult, Failure, Outcome, Printable};
 
 use super::verify::read_bundle;
 
@@ -45,12 +45,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    match args {
-        Args { bundle, identity: Some(identity), .. } => print_transcript(&bundle, &identity),
-        Args { bundle, journal: true, .. } => print_journal(&bundle),
-        Args { bundle, .. } => print_bundle(&bundle),
+    match &args.identity {
+        Some(identity) => print_transcript(&args.bundle, identity)?,
+        None if args.journal => print_journal(&args.bundle)?,
+        None => print_bundle(&args.bundle)?,
     }
-    .map(|()| ExitCode::SUCCESS)
+    Ok(ExitCode::SUCCESS)
 }
 
 pub fn print_bundle(folder: &Path) -> Result<(), Failure> {
@@ -80,23 +80,7 @@ pub fn print_summary(out: &mut impl Write, result: &RunResult) -> io::Result<()>
     writeln!(out)?;
 
     for check in &result.checks {
-        let (tone, command) = (if check.passed { GREEN } else { RED }, one_line(&check.command));
-        let (ending, time) = (ending(check), duration(check.millis));
-        field(
-            out,
-            "check",
-            format_args!("{command}: {tone}{ending}{tone:#} {DIM}({time}){DIM:#}"),
-        )?;
-        if let Some(verdict) = result.verdict(check) {
-            field(out, "", verdict)?;
-        }
-        if let Some(output) = check.output.as_ref().filter(|_| !check.passed) {
-            let output = Printable(output.trim_end()).to_string();
-            let skipped = output.lines().count().saturating_sub(OUTPUT_LINES_SHOWN);
-            for line in output.lines().skip(skipped) {
-                field(out, "", format_args!("{DIM}|{DIM:#} {line}"))?;
-            }
-        }
+        print_check(out, check, result.verdict(check))?;
     }
     for risk in result.risks.iter().take(RISKS_SHOWN) {
         let tone = if risk.severity == Severity::High { RED } else { YELLOW };
@@ -108,6 +92,27 @@ pub fn print_summary(out: &mut impl Write, result: &RunResult) -> io::Result<()>
     let requests = count(result.requests as usize, "request");
     field(out, "cost", format_args!("{}, {requests}", result.cost_micros))?;
     result.sandbox.as_ref().map_or(Ok(()), |tier| field(out, "sandbox", one_line(tier)))
+}
+
+fn print_check(
+    out: &mut impl Write,
+    check: &CheckResult,
+    verdict: Option<Verdict>,
+) -> io::Result<()> {
+    let tone = if check.passed { GREEN } else { RED };
+    let (command, ending, time) = (one_line(&check.command), ending(check), duration(check.millis));
+    field(out, "check", format_args!("{command}: {tone}{ending}{tone:#} {DIM}({time}){DIM:#}"))?;
+    if let Some(verdict) = verdict {
+        field(out, "", verdict)?;
+    }
+    if let Some(output) = check.output.as_ref().filter(|_| !check.passed) {
+        let output = Printable(output.trim_end()).to_string();
+        let skipped = output.lines().count().saturating_sub(OUTPUT_LINES_SHOWN);
+        for line in output.lines().skip(skipped) {
+            field(out, "", format_args!("{DIM}|{DIM:#} {line}"))?;
+        }
+    }
+    Ok(())
 }
 
 fn print_provenance(out: &mut impl Write, bundle: &Bundle) -> io::Result<()> {
@@ -128,7 +133,7 @@ fn print_diff(out: &mut impl Write, patch: &[u8]) -> io::Result<()> {
     writeln!(out)?;
     let mut in_header = false;
     for line in Printable(String::from_utf8_lossy(patch)).to_string().lines() {
-        in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
+        in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
         let style = match line.bytes().next() {
             _ if in_header => BOLD,
             Some(b'@') => CYAN,
@@ -143,10 +148,11 @@ fn print_diff(out: &mut impl Write, patch: &[u8]) -> io::Result<()> {
 
 fn print_journal(folder: &Path) -> Result<(), Failure> {
     let bundle = read_bundle(folder)?;
-    let mut events = bundle.journal().events.iter();
     print(|out| {
-        events
-            .try_for_each(|(at, event)| writeln!(out, "{}", one_line(format_args!("{at} {event}"))))
+        for (at, event) in &bundle.journal().events {
+            writeln!(out, "{}", one_line(format_args!("{at} {event}")))?;
+        }
+        Ok(())
     })
 }
 
@@ -164,7 +170,7 @@ fn print_transcript(folder: &Path, identity: &Path) -> Result<(), Failure> {
 fn inert_json(lines: &str) -> String {
     let mut inert = String::with_capacity(lines.len());
     for c in lines.chars() {
-        if c != '\n' && is_hidden(c) || c == '#' && inert.ends_with('#') {
+        if (c != '\n' && is_hidden(c)) || (c == '#' && inert.ends_with('#')) {
             inert.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             inert.push(c);

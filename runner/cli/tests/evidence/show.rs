@@ -2,7 +2,7 @@
 
 use patchlock_testkit::{Repo, Run, patchlock};
 
-use crate::{EDIT, greeting, holders, on_bundle, run};
+use crate::{EDIT, bundle_text, greeting, holders, on_bundle, run};
 
 #[test]
 fn outcome_cost_checks_risks_and_diff_are_shown() {
@@ -81,6 +81,36 @@ fn a_withheld_patch_is_in_no_file_and_no_output() {
     assert_eq!(holders(&repo, "unpublished-words"), [""; 0]);
     on_bundle(&repo, "show", &[]).exits(0).says("Patch withheld").says("protected-path at .envrc");
     on_bundle(&repo, "verify", &[]).exits(0).says("patch withheld");
+}
+
+#[test]
+fn a_line_of_the_report_is_coloured_by_what_stands_far_above_it() {
+    let comment = format!("/*\n{}let old;\n*/ let a = 1;\n", "\n".repeat(9));
+    let repo = Repo::with(&[("a.js", &comment)]);
+    run(&repo, &["--command", "sed -i s/old/new/ a.js"]).run().exits(0);
+    let page = bundle_text(&repo, "report.html");
+    for line in [
+        "<span class=c>let </span><mark><span class=c>old</span></mark><span class=c>;</span>",
+        "<span class=c>*/</span> <span class=k>let</span> a = <span class=n>1</span>;",
+    ] {
+        assert!(page.contains(&format!("<code>{line}</code>")), "{line}");
+    }
+}
+
+#[test]
+fn files_beyond_the_reports_room_are_listed_and_their_risks_are_still_marked() {
+    let repo = greeting();
+    let command = "seq 90000 | tee long.txt > long.sh; chmod +x long.sh; echo short > short.txt";
+    run(&repo, &["--command", command]).run().exits(0);
+    let page = bundle_text(&repo, "report.html");
+    for part in [
+        "no room for the lines of 2 files",
+        "<li>long.txt +90000 −0, new</li>",
+        "<code>short</code>",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    assert_eq!(page.matches("the file is now executable").count(), 2);
 }
 
 #[test]

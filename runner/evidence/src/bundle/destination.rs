@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsStr,
     fs::{self, File},
     io::{self, ErrorKind},
     os::unix::fs::MetadataExt,
@@ -32,33 +33,36 @@ fn resolve(out: &Path) -> io::Result<PathBuf> {
 }
 
 fn check(out: &Path) -> io::Result<()> {
-    let parent = out.ancestors().skip(1).find(|folder| folder.exists());
-    let parent = parent.ok_or_else(|| io::Error::other("it is the root folder"))?;
+    let Some(parent) = out.ancestors().skip(1).find(|folder| folder.exists()) else {
+        return refuse("it is the root folder");
+    };
     if let Err(error) = access(parent, Access::WRITE_OK | Access::EXEC_OK) {
-        return Err(io::Error::other(format!("cannot write in {}: {error}", parent.display())));
+        return refuse(format!("cannot write in {}: {error}", parent.display()));
     }
     if !out.exists() {
         return Ok(());
     }
-    let mut empty = true;
-    for entry in fs::read_dir(out)? {
-        let name = entry?.file_name();
-        if name != manifest::FILE_NAME && !Part::ALL.iter().any(|part| name == part.file_name()) {
-            let why = format!("it holds {name:?}, which is no part of a bundle");
-            return Err(io::Error::other(why));
-        }
-        empty = false;
-    }
-    let why = if !empty && read::manifest(out).is_err() {
-        "it holds files that are not a bundle"
+    let names = fs::read_dir(out)?.map(|entry| Ok(entry?.file_name()));
+    let names: Vec<_> = names.collect::<io::Result<_>>()?;
+    if let Some(name) = names.iter().find(|name| !is_a_bundles_file(name)) {
+        refuse(format!("it holds {name:?}, which is no part of a bundle"))
+    } else if !names.is_empty() && read::manifest(out).is_err() {
+        refuse("it holds files that are not a bundle")
     } else if out.metadata()?.dev() != parent.metadata()?.dev() {
-        "it is a mount point, which cannot be replaced, though a folder inside it can"
+        refuse("it is a mount point, which cannot be replaced, though a folder inside it can")
     } else if env::current_dir().is_ok_and(|here| here == out) {
-        "it is the current folder, which the bundle would replace"
+        refuse("it is the current folder, which the bundle would replace")
     } else {
-        return Ok(());
-    };
-    Err(io::Error::other(why))
+        Ok(())
+    }
+}
+
+fn is_a_bundles_file(name: &OsStr) -> bool {
+    name == manifest::FILE_NAME || Part::ALL.iter().any(|part| name == part.file_name())
+}
+
+fn refuse(why: impl Into<String>) -> io::Result<()> {
+    Err(io::Error::other(why.into()))
 }
 
 /// A folder beside the destination, removed on drop. Its lock tells other runs that it is in use.

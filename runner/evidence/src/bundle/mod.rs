@@ -4,7 +4,10 @@ mod destination;
 mod read;
 mod write;
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 pub use destination::check_destination;
 pub use read::{Bundle, Damage};
@@ -22,4 +25,10 @@ pub enum Error {
     TooLarge(Part),
     #[error(transparent)]
     Transcript(#[from] transcript::Error),
+}
+
+impl Error {
+    fn writing(out: &Path) -> impl FnOnce(io::Error) -> Self {
+        |error| Self::Io { out: out.to_owned(), error }
+    }
 }

@@ -1,7 +1,6 @@
 //! Turns what a run knows into the bundle's files.
 
 use std::{
-    borrow::Cow,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -13,7 +12,7 @@ use serde_json::Value;
 use super::{Error, destination::Staging};
 use crate::{
     Changes, Digest, FORMAT_VERSION, Manifest, Part, Recipients, Risk, RunResult, Signer, checks,
-    journal, manifest, report, risks, text::shorten,
+    journal, manifest, report, text::shorten,
 };
 
 /// The journal holds summaries. The whole text is for the encrypted transcript.
@@ -49,39 +48,51 @@ pub struct StagedBundle {
 
 pub fn stage(out: &Path, mut draft: Draft, signer: &Signer) -> Result<StagedBundle, Error> {
     draft.keep_only_what_may_leave();
-    let diff = draft.patch.map(risks::parsed);
+    let diff = draft.patch.map(ClearedPatch::sections);
     let result = draft.result(diff.as_deref());
-    let mut manifest = draft.manifest(signer);
 
-    let failed = |error| Error::Io { out: out.to_owned(), error };
-    let staging = Staging::beside(out).map_err(failed)?;
-    let add = |manifest: &mut Manifest, part: Part, bytes: Cow<[u8]>| {
+    let staging = Staging::beside(out).map_err(Error::writing(out))?;
+    let mut writer = Writer { staging, out, manifest: draft.manifest(signer) };
+    if let Some(patch) = draft.patch {
+        writer.add(Part::Patch, patch.bytes())?;
+    }
+    if let Some((entries, recipients)) = &draft.transcript {
+        writer.add(Part::Transcript, recipients.encrypt(entries)?)?;
+    }
+    let json = serde_json::to_string_pretty(&result).expect("a result is plain data");
+    writer.add(Part::Result, json + "\n")?;
+    let changes = draft.patch.zip(diff.as_deref());
+    writer.add(Part::Report, report::render(&result, &writer.manifest, changes, &draft.events))?;
+    // Last, since its seal covers the other files' digests.
+    let journal = journal::write(Digest::ZERO, draft.events, writer.manifest.seal(), signer);
+    writer.add(Part::Journal, journal)?;
+
+    let Writer { staging, manifest, .. } = writer;
+    staging.write(manifest::FILE_NAME, &manifest.to_bytes()).map_err(Error::writing(out))?;
+    Ok(StagedBundle { staging, out: out.to_owned(), result })
+}
+
+/// Writes each part, and lists it in the manifest.
+struct Writer<'a> {
+    staging: Staging,
+    out: &'a Path,
+    manifest: Manifest,
+}
+
+impl Writer<'_> {
+    fn add(&mut self, part: Part, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+        let bytes = bytes.as_ref();
         if bytes.len() as u64 > part.max_bytes() {
             return Err(Error::TooLarge(part));
         }
-        manifest.files.insert(part, Digest::of(&bytes));
-        staging.write(part.file_name(), &bytes).map_err(failed)
-    };
-
-    if let Some(patch) = draft.patch {
-        add(&mut manifest, Part::Patch, patch.bytes().into())?;
+        self.manifest.files.insert(part, Digest::of(bytes));
+        self.staging.write(part.file_name(), bytes).map_err(Error::writing(self.out))
     }
-    if let Some((entries, recipients)) = &draft.transcript {
-        add(&mut manifest, Part::Transcript, recipients.encrypt(entries)?.into())?;
-    }
-    let json = serde_json::to_string_pretty(&result).expect("a result is plain data") + "\n";
-    add(&mut manifest, Part::Result, json.as_bytes().into())?;
-    let page = report::render(&result, &manifest, draft.patch.zip(diff.as_deref()), &draft.events);
-    add(&mut manifest, Part::Report, page.as_bytes().into())?;
-    let journal = journal::write(Digest::ZERO, draft.events, manifest.seal(), signer);
-    add(&mut manifest, Part::Journal, journal.into())?;
-    staging.write(manifest::FILE_NAME, &manifest.to_bytes()).map_err(failed)?;
-    Ok(StagedBundle { staging, out: out.to_owned(), result })
 }
 
 impl StagedBundle {
     pub fn publish(self) -> Result<RunResult, Error> {
-        self.staging.publish().map_err(|error| Error::Io { out: self.out, error })?;
+        self.staging.publish().map_err(Error::writing(&self.out))?;
         Ok(self.result)
     }
 }
@@ -102,28 +113,20 @@ impl Draft<'_> {
                 self.checks.iter_mut().for_each(|check| check.output = None);
             }
         }
-        for (_, event) in self.events_that_may_quote_too_much() {
-            *event = event.clone().without_quotes();
-        }
-        for (_, event) in &mut self.events {
+        // Work up to the gate's last refusal went into a patch that was not published either.
+        let is_refusal = |event: &Event| matches!(event, Event::Gate { withheld: Some(_), .. });
+        let refused = self.events.iter().rposition(|(_, event)| is_refusal(event)).unwrap_or(0);
+        for (position, (_, event)) in self.events.iter_mut().enumerate() {
+            let is_refused_work = position < refused && !matches!(event, Event::Task { .. });
+            if self.patch.is_none() || is_refused_work {
+                *event = event.clone().without_quotes();
+            }
             match event {
                 Event::Task { text: Some(text), .. } => shorten(text, TASK_SUMMARY_BYTES),
                 Event::ToolCall { input: Some(text), .. } => shorten(text, TOOL_SUMMARY_BYTES),
                 _ => {}
             }
         }
-    }
-
-    /// With a patch, these are the work on attempts that the gate refused before a repair.
-    fn events_that_may_quote_too_much(&mut self) -> impl Iterator<Item = &mut (SystemTime, Event)> {
-        let has_patch = self.patch.is_some();
-        let is_refusal =
-            |(_, event): &(_, Event)| matches!(event, Event::Gate { withheld: Some(_), .. });
-        let refused = self.events.iter().rposition(is_refusal).unwrap_or(0);
-        let events = (0..).zip(&mut self.events).filter(move |(at, (_, event))| {
-            !has_patch || *at < refused && !matches!(event, Event::Task { .. })
-        });
-        events.map(|(_, event)| event)
     }
 
     fn result(&self, diff: Option<&[FilePatch]>) -> RunResult {

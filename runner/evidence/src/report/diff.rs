@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use patchlock_proposal::{
-    ClearedPatch, FileChange, Mode, Side,
+    ClearedPatch, FileChange, Mode,
     patch::{FilePatch, Line, LineKind},
 };
+use rayon::prelude::*;
 
 use super::{
-    highlight::{Colours, changed_part},
+    highlight::{Colours, Highlighted, changed_part},
     page::{Text, prose},
     summary::{badge, line_counts},
 };
@@ -28,25 +29,36 @@ struct File<'a> {
     section: &'a FilePatch<'a>,
     risks: &'a [&'a Risk],
     bytes: usize,
+    /// Whether the page has room for its lines.
+    shown: bool,
 }
 
 pub fn section(patch: &ClearedPatch, sections: &[FilePatch], risks: &[Risk]) -> Markup {
-    let changes: HashMap<_, _> = patch.files().iter().map(|file| (&file.path, file)).collect();
     let mut risks_by_path: HashMap<&str, Vec<&Risk>> = HashMap::new();
-    risks.iter().for_each(|risk| risks_by_path.entry(&risk.path).or_default().push(risk));
+    for risk in risks {
+        risks_by_path.entry(&risk.path).or_default().push(risk);
+    }
+    let changes = patch.files();
     let files = sections.iter().map(|section| File {
-        change: changes[&section.path],
+        change: &changes[changes.partition_point(|change| change.path < section.path)],
         section,
         risks: risks_by_path.get(&*section.path.to_str_lossy()).map_or(&[], Vec::as_slice),
         bytes: section.lines().map(|line| line.text.len() + LINE_OVERHEAD).sum(),
+        shown: false,
     });
     let mut files: Vec<_> = files.collect();
     files.sort_by_key(|file| file.risks.is_empty());
-
-    let mut budget = PAGE_BUDGET;
-    let fits = |file: &File| budget.checked_sub(file.bytes).map(|left| budget = left).is_some();
-    let shown: Vec<bool> = files.iter().map(fits).collect();
-    let left_out = shown.iter().filter(|shown| !**shown).count();
+    let mut room = PAGE_BUDGET;
+    for file in &mut files {
+        if file.bytes <= room {
+            room -= file.bytes;
+            file.shown = true;
+        }
+    }
+    let left_out = files.iter().filter(|file| !file.shown).count();
+    let (cards, listed): (Vec<_>, Vec<_>) =
+        files.iter().partition(|file| file.shown || !file.risks.is_empty());
+    let cards: Vec<_> = cards.into_par_iter().map(File::card).collect();
     html! {
         section #changes {
             h2 { "Changes" }
@@ -56,7 +68,13 @@ pub fn section(patch: &ClearedPatch, sections: &[FilePatch], risks: &[Risk]) -> 
                     code { "patchlock show" } " prints them all."
                 }
             }
-            @for (file, shown) in files.iter().zip(shown) { (file.render(shown)) }
+            @for card in cards { (card) }
+            @if !listed.is_empty() {
+                details.more {
+                    summary { (count(listed.len(), "more file")) }
+                    ul.card { @for file in listed { (file.row()) } }
+                }
+            }
         }
     }
 }
@@ -67,12 +85,23 @@ pub fn anchor(risk: &Risk) -> String {
 }
 
 impl File<'_> {
-    fn render(&self, shown: bool) -> Markup {
+    fn row(&self) -> Markup {
         let section = self.section;
+        html! {
+            li {
+                (Text(&section.path.to_str_lossy()))
+                " +" (section.added().count()) " −" (section.removed().count())
+                @if let Some(status) = status(section) { ", " (status) }
+            }
+        }
+    }
+
+    fn card(&self) -> Markup {
+        let Self { section, shown, .. } = *self;
         let path = section.path.to_str_lossy();
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let has_line = |risk: &Risk| shown && section.lines().any(|line| is_about(risk, line));
-        let unfolded = !self.risks.is_empty() || shown && self.bytes <= UNFOLDED_BYTES;
+        let unfolded = !self.risks.is_empty() || self.bytes <= UNFOLDED_BYTES;
         html! {
             details.file.card open[unfolded] {
                 summary {
@@ -92,26 +121,23 @@ impl File<'_> {
     }
 
     fn hunks(&self, language: Option<Language>) -> Markup {
-        let colours = |side: &Option<Side>| {
-            side.as_ref().map(|side| Colours::of(language, &side.bytes)).unwrap_or_default()
-        };
-        let (old, new) = (colours(&self.change.old), colours(&self.change.new));
-        let code = |line: &Line, partner: Option<&Line>| {
-            let text = line.text.to_str_lossy();
-            let changed = partner.map_or(0..0, |it| changed_part(&text, &it.text.to_str_lossy()));
-            let colours = if line.new.is_some() { &new } else { &old };
-            let mut markup = String::new();
-            colours.render(line.new.or(line.old).unwrap_or(1), &text, changed, &mut markup);
-            PreEscaped(markup)
+        let texts = [self.change.old_bytes(), self.change.new_bytes()].map(ByteSlice::to_str_lossy);
+        let mut colours = language.map(|it| texts.each_ref().map(|text| Colours::new(it, text)));
+        let mut spans = |line: &Line, length| match (&mut colours, line.old, line.new) {
+            (Some([_, new]), _, Some(number)) => new.of_line(number, length),
+            (Some([old, _]), Some(number), _) => old.of_line(number, length),
+            _ => Vec::new(),
         };
         html! {
             @for hunk in &self.section.hunks {
                 @if hunk.old_start > 1 || hunk.new_start > 1 { p.gap { "⋯" } }
                 @for (line, partner) in hunk.lines.iter().zip(partners(&hunk.lines)) {
-                    div class=(class(line.kind)) {
+                    @let text = line.text.to_str_lossy();
+                    @let changed = partner.map_or(0..0, |it| changed_part(&text, &it.text.to_str_lossy()));
+                    div class=[class(line.kind)] {
                         i { @if let Some(number) = line.old { (number) } }
                         i { @if let Some(number) = line.new { (number) } }
-                        code { (code(line, partner)) }
+                        code { (Highlighted { text: &text, spans: spans(line, text.len()), changed }) }
                     }
                     @if !line.newline { p.gap { "No newline at the end of the file" } }
                     @for risk in self.risks.iter().filter(|risk| is_about(risk, line)) { (note(risk)) }
@@ -132,19 +158,19 @@ fn partners<'a>(lines: &'a [Line<'a>]) -> impl Iterator<Item = Option<&'a Line<'
 }
 
 fn is_about(risk: &Risk, line: &Line) -> bool {
-    risk.line.is_some() && risk.line == line.new
-        || risk.old_line.is_some() && risk.old_line == line.old
+    (risk.line.is_some() && risk.line == line.new)
+        || (risk.old_line.is_some() && risk.old_line == line.old)
 }
 
 fn note(risk: &Risk) -> Markup {
     html! { p.note id=(anchor(risk)) { (badge(risk)) span.what { (prose(&risk.detail)) } } }
 }
 
-fn class(kind: LineKind) -> &'static str {
+fn class(kind: LineKind) -> Option<&'static str> {
     match kind {
-        LineKind::Context => "same",
-        LineKind::Removed => "del",
-        LineKind::Added => "add",
+        LineKind::Context => None,
+        LineKind::Removed => Some("del"),
+        LineKind::Added => Some("add"),
     }
 }
 

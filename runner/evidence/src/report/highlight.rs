@@ -1,58 +1,82 @@
 //! Colours a line of a diff, and marks the part of it that changed.
 
-use std::ops::Range;
+use std::{iter::Peekable, ops::Range};
 
 use maud::Render;
 
 use super::page::Text;
-use crate::syntax::{Class, Language, Token};
+use crate::syntax::{Class, Language, Token, Tokens, line_starts};
 
-/// The colours of a whole file: a hunk alone cannot tell whether it starts inside a comment.
-#[derive(Default)]
-pub struct Colours {
+/// A stretch of a line, and its class in the style sheet.
+pub type Span = (Range<usize>, &'static str);
+
+/// Reads a file from its start, since a hunk alone cannot tell whether it starts inside a comment.
+pub struct Colours<'a> {
+    language: Language,
+    tokens: Peekable<Tokens<'a>>,
     line_starts: Vec<usize>,
-    spans: Vec<(Range<usize>, &'static str)>,
 }
 
-impl Colours {
-    pub fn of(language: Option<Language>, bytes: &[u8]) -> Self {
-        let Some(language) = language else { return Self::default() };
-        let text = String::from_utf8_lossy(bytes);
-        let spans = language.tokens(&text).filter_map(|token| {
-            Some((token.offset..token.offset + token.text.len(), colour(language, token)?))
-        });
-        let later_lines = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self { line_starts: [0].into_iter().chain(later_lines).collect(), spans: spans.collect() }
+impl<'a> Colours<'a> {
+    pub fn new(language: Language, text: &'a str) -> Self {
+        Self { language, tokens: language.tokens(text).peekable(), line_starts: line_starts(text) }
     }
 
-    /// Writes line `number`, which reads `text`.
-    pub fn render(&self, number: u64, text: &str, changed: Range<usize>, page: &mut String) {
-        let start = self.line_starts.get(number as usize - 1).copied().unwrap_or_default();
+    /// The spans of line `number`, which has `length` bytes. Lines must be asked for in order.
+    pub fn of_line(&mut self, number: u64, length: usize) -> Vec<Span> {
+        let start = self.line_starts[number as usize - 1];
+        let end = start + length;
+        while self.tokens.next_if(|token| token.end() <= start).is_some() {}
+        let mut spans = Vec::new();
+        while let Some(&token) = self.tokens.peek().filter(|token| token.offset < end) {
+            let span = token.offset.max(start) - start..token.end().min(end) - start;
+            spans.extend(colour(self.language, token).map(|colour| (span, colour)));
+            // It goes on in the next line.
+            if token.end() > end {
+                break;
+            }
+            self.tokens.next();
+        }
+        spans
+    }
+}
+
+/// A line in colour, with the part that changed marked.
+pub struct Highlighted<'a> {
+    pub text: &'a str,
+    pub spans: Vec<Span>,
+    pub changed: Range<usize>,
+}
+
+impl Render for Highlighted<'_> {
+    fn render_to(&self, page: &mut String) {
+        let Range { start, end } = self.changed;
         // A carriage return is shown only where it is what changed.
-        let text = text.strip_suffix('\r').filter(|_| changed.end < text.len()).unwrap_or(text);
-        self.render_part(start, text, 0..changed.start, page);
-        if !changed.is_empty() {
+        let shown = self.text.strip_suffix('\r').unwrap_or(self.text).len().max(end);
+        self.render_part(0..start, page);
+        if start < end {
             page.push_str("<mark>");
-            self.render_part(start, text, changed.clone(), page);
+            self.render_part(start..end, page);
             page.push_str("</mark>");
         }
-        self.render_part(start, text, changed.end..text.len(), page);
+        self.render_part(end..shown, page);
     }
+}
 
-    fn render_part(&self, start: usize, text: &str, part: Range<usize>, page: &mut String) {
-        let first = self.spans.partition_point(|(span, _)| span.end <= start + part.start);
-        let spans =
-            self.spans[first..].iter().take_while(|(span, _)| span.start < start + part.end);
+impl Highlighted<'_> {
+    fn render_part(&self, part: Range<usize>, page: &mut String) {
         let mut done = part.start;
-        for (span, colour) in spans {
-            let span = span.start.saturating_sub(start).max(done)..part.end.min(span.end - start);
-            Text(&text[done..span.start]).render_to(page);
-            done = span.end;
-            page.extend(["<span class=", colour, ">"]);
-            Text(&text[span]).render_to(page);
-            page.push_str("</span>");
+        for (span, colour) in &self.spans {
+            let span = span.start.max(part.start)..span.end.min(part.end);
+            if !span.is_empty() {
+                Text(&self.text[done..span.start]).render_to(page);
+                done = span.end;
+                page.extend(["<span class=", colour, ">"]);
+                Text(&self.text[span]).render_to(page);
+                page.push_str("</span>");
+            }
         }
-        Text(&text[done..part.end]).render_to(page);
+        Text(&self.text[done..part.end]).render_to(page);
     }
 }
 

@@ -2,69 +2,89 @@
 
 use std::{collections::HashMap, hash::Hash};
 
-use super::source::{Change, Source};
+use super::{
+    Risk, RiskKind,
+    source::{Change, Source},
+};
 
 /// Something that a rule saw in a file. Two facts with one key are the same thing.
-pub struct Fact<K, D = ()> {
+#[derive(Clone)]
+pub struct Fact<'a, K, D = ()> {
     pub key: K,
+    pub path: &'a str,
     pub line: Option<u64>,
+    /// Whether the patch adds or removes that line.
+    pub touched: bool,
     /// Whatever else the rule wants to know of it.
     pub data: D,
 }
 
-pub type Found<'a, K, D> = Vec<(&'a Source<'a>, Fact<K, D>)>;
-
-pub struct Balance<'a, K, D> {
-    pub lost: Found<'a, K, D>,
-    pub gained: Found<'a, K, D>,
+pub struct Balance<'a, K, D = ()> {
+    pub lost: Vec<Fact<'a, K, D>>,
+    pub gained: Vec<Fact<'a, K, D>>,
 }
 
-impl<K> Fact<K> {
-    pub fn new(key: K, line: impl Into<Option<u64>>) -> Self {
-        Self { key, line: line.into(), data: () }
+impl<'a, K, D> Fact<'a, K, D> {
+    pub fn with<E>(self, data: E) -> Fact<'a, K, E> {
+        Fact { key: self.key, path: self.path, line: self.line, touched: self.touched, data }
+    }
+
+    /// The risk of having gained this.
+    pub fn gain(&self, kind: RiskKind, detail: impl Into<String>) -> Risk {
+        Risk::new(kind, self.path, self.line, detail)
+    }
+
+    /// The risk of having lost this.
+    pub fn loss(&self, kind: RiskKind, detail: impl Into<String>) -> Risk {
+        Risk { old_line: self.line, ..Risk::new(kind, self.path, None, detail) }
     }
 }
 
-pub fn balance<'a, K: Eq + Hash, D>(
-    changes: &'a [Change<'a>],
-    facts: impl Fn(&'a Source<'a>) -> Vec<Fact<K, D>>,
-) -> Balance<'a, K, D> {
-    let found = |source: &'a Source<'a>| {
-        let mut found: Found<K, D> = facts(source).into_iter().map(|fact| (source, fact)).collect();
+impl<'a, K: Clone + Eq + Hash, D: Clone> Balance<'a, K, D> {
+    /// Between the facts of a file's old version and those of its new one.
+    pub fn of_file([mut old, mut new]: [Vec<Fact<'a, K, D>>; 2]) -> Self {
         // Of equal facts, those on untouched lines are the ones that stayed.
-        found.sort_by_key(|(_, fact)| fact.line.is_some_and(|line| source.is_changed(line)));
-        found
-    };
-    let (mut lost, mut gained) = (Vec::new(), Vec::new());
-    for change in changes {
-        let within_file = cancel(found(&change.old), found(&change.new));
-        lost.extend(within_file.lost);
-        gained.extend(within_file.gained);
+        old.sort_by_key(|fact| fact.touched);
+        new.sort_by_key(|fact| fact.touched);
+        Self::between(&old, &new)
     }
-    cancel(lost, gained)
-}
 
-fn cancel<'a, K: Eq + Hash, D>(old: Found<'a, K, D>, new: Found<'a, K, D>) -> Balance<'a, K, D> {
-    if old.is_empty() || new.is_empty() {
-        return Balance { lost: old, gained: new };
+    /// Takes away what moved from one file to another.
+    pub fn total<'b>(files: impl IntoIterator<Item = &'b Self>) -> Self
+    where
+        Self: 'b,
+    {
+        let (mut lost, mut gained) = (Vec::new(), Vec::new());
+        for file in files {
+            lost.extend_from_slice(&file.lost);
+            gained.extend_from_slice(&file.gained);
+        }
+        Self::between(&lost, &gained)
     }
-    let (lost, gained) = (unmatched(&old, &new), unmatched(&new, &old));
-    let keep = |found: Found<'a, K, D>, unmatched: Vec<bool>| {
-        found.into_iter().zip(unmatched).filter_map(|(fact, keep)| keep.then_some(fact)).collect()
-    };
-    Balance { lost: keep(old, lost), gained: keep(new, gained) }
-}
 
-/// For each of `these`, whether `those` have run out of its equals.
-fn unmatched<K: Eq + Hash, D>(these: &Found<K, D>, those: &Found<K, D>) -> Vec<bool> {
-    let mut equals: HashMap<&K, isize> = HashMap::with_capacity(those.len());
-    for (_, fact) in those {
-        *equals.entry(&fact.key).or_default() += 1;
+    /// Of what `facts` sees in each version of each file.
+    pub fn of(changes: &[Change<'a>], facts: impl Fn(&Source<'a>) -> Vec<Fact<'a, K, D>>) -> Self {
+        let of_file = |change: &Change<'a>| Self::of_file([facts(&change.old), facts(&change.new)]);
+        Self::total(&changes.iter().map(of_file).collect::<Vec<_>>())
     }
-    let taken = these.iter().map(|(_, fact)| {
-        let left = equals.entry(&fact.key).or_default();
-        *left -= 1;
-        *left < 0
-    });
-    taken.collect()
+
+    fn between(old: &[Fact<'a, K, D>], new: &[Fact<'a, K, D>]) -> Self {
+        Self { lost: Self::surplus(old, new), gained: Self::surplus(new, old) }
+    }
+
+    /// What is left of `these` once each of `those` has taken away its first equal.
+    fn surplus(these: &[Fact<'a, K, D>], those: &[Fact<'a, K, D>]) -> Vec<Fact<'a, K, D>> {
+        let mut equals: HashMap<&K, usize> = HashMap::new();
+        for fact in those {
+            *equals.entry(&fact.key).or_default() += 1;
+        }
+        let mut surplus = Vec::new();
+        for fact in these {
+            match equals.get_mut(&fact.key) {
+                Some(left @ 1..) => *left -= 1,
+                _ => surplus.push(fact.clone()),
+            }
+        }
+        surplus
+    }
 }

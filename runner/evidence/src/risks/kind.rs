@@ -46,10 +46,6 @@ impl RiskKind {
         self.row().0
     }
 
-    pub fn is_high(self) -> bool {
-        self.severity() == Severity::High
-    }
-
     /// A few words that quote nothing.
     pub fn summary(self) -> &'static str {
         self.row().1

@@ -4,6 +4,8 @@
 //! a string or a comment, a reformatted line, a moved test or a renamed file raises nothing.
 
 mod balance;
+mod code;
+mod code_change;
 mod kind;
 mod packages;
 mod rules;
@@ -14,14 +16,13 @@ mod test_cases;
 use std::{cmp::Reverse, fmt};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use patchlock_proposal::{
-    ClearedPatch,
-    patch::{self, FilePatch},
-};
+use patchlock_proposal::ClearedPatch;
 use patchlock_protocol::Event;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use code_change::CodeChange;
 pub use kind::{RiskKind, Severity, UnknownKind};
 use source::{Change, Decoded};
 pub use test_cases::is_test_path;
@@ -58,22 +59,23 @@ pub struct InvalidScope(#[from] globset::Error);
 
 /// The patch's risks, the gravest first. Redact them: a test's name can lie outside the scanned lines.
 pub fn review(patch: &ClearedPatch, context: &Context) -> Result<Vec<Risk>, InvalidScope> {
-    let diff = parsed(patch);
-    let decoded: Vec<_> = patch.files().iter().map(Decoded::new).collect();
-    let changes = Change::all(&decoded, &diff);
+    let diff = patch.sections();
+    let decoded: Vec<_> = patch.files().par_iter().map(Decoded::new).collect();
+    let changes: Vec<_> = decoded.iter().map(|file| Change::new(file, &diff)).collect();
+    let code: Vec<_> = changes.par_iter().filter_map(CodeChange::of).collect();
 
     let mut risks = [
-        rules::test_removed::find(&changes),
-        rules::test_skipped::find(&changes),
-        rules::test_isolated::find(&changes),
-        rules::assertion_removed::find(&changes),
-        rules::assertion_trivial::find(&changes),
+        rules::test_removed::find(&changes, &code),
+        rules::test_skipped::find(&code),
+        rules::test_isolated::find(&code),
+        rules::assertion_removed::find(&code),
+        rules::assertion_trivial::find(&code),
         rules::check_changed::find(&changes, context.checks),
         rules::new_dependency::find(&changes),
         rules::dependency_source::find(&changes),
         rules::install_script::find(&changes),
         rules::new_executable::find(&changes),
-        rules::linter_silenced::find(&changes),
+        rules::linter_silenced::find(&code),
         rules::invisible_character::find(&changes),
         rules::out_of_scope::find(&changes, &scope(context.scope)?),
         rules::untrusted_content::find(context.events),
@@ -107,20 +109,12 @@ fn scope(globs: &[String]) -> Result<GlobSet, InvalidScope> {
     Ok(set.build()?)
 }
 
-pub(crate) fn parsed(cleared: &ClearedPatch) -> Vec<FilePatch<'_>> {
-    patch::parse(cleared.bytes()).expect("the gate clears only a well-formed patch")
-}
-
 impl Risk {
     fn new(kind: RiskKind, path: &str, line: Option<u64>, detail: impl Into<String>) -> Self {
         // Left out and not cut, since redaction would not know the front half of a secret.
         let detail = Some(detail.into()).filter(|detail| detail.len() <= MAX_DETAIL_BYTES);
         let detail = detail.unwrap_or_else(|| kind.summary().to_owned());
         Self { kind, severity: kind.severity(), path: path.into(), line, old_line: None, detail }
-    }
-
-    fn removal(kind: RiskKind, path: &str, old_line: Option<u64>, detail: String) -> Self {
-        Self { old_line, ..Self::new(kind, path, None, detail) }
     }
 
     fn rank(&self) -> impl Ord {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{is_test_path, source::Source};
+use super::code::Code;
 use crate::syntax::Language;
 
 /// Enough to tell statements apart, and a bound on the work for an unclosed bracket.
@@ -16,45 +16,37 @@ pub fn depth_change(word: &str) -> isize {
     }
 }
 
-/// Each assertion that belongs to a test or a test file, with its first word's index.
-pub fn assertions<'a>(source: &'a Source) -> impl Iterator<Item = (usize, &'a [&'a str])> {
-    let in_test_file = is_test_path(source.path.as_ref());
-    let searched = if in_test_file || !source.tests.is_empty() { source.words.len() } else { 0 };
-    let found = assertions_in(source, 0..searched);
-    let found = found.filter(move |&at| in_test_file || source.test_around(at).is_some());
-    found.map(|at| (at, statement(source, at)))
-}
-
-pub fn assertions_in(source: &Source, words: Range<usize>) -> impl Iterator<Item = usize> {
+/// The index of each assertion's first word.
+pub fn assertions_in(code: &Code, words: Range<usize>) -> impl Iterator<Item = usize> {
     words.filter(|&at| {
-        starts_assertion(source.language, &source.words[at..])
-            && !matches!(source.word_before(at), "fn" | "def" | "func" | "function" | "void")
+        starts_assertion(code.language, &code.words[at..])
+            && !matches!(code.word_before(at), "fn" | "def" | "func" | "function" | "void")
     })
 }
 
-fn starts_assertion(language: Option<Language>, words: &[&str]) -> bool {
+fn starts_assertion(language: Language, words: &[&str]) -> bool {
     use Language::*;
     match (language, words) {
-        (Some(Python), ["assert", ..] | ["raises", "(", ..])
-        | (Some(Go | JavaScript), ["assert", ".", _, "(" | ".", ..])
-        | (Some(JavaScript), ["expect", "(", ..] | ["should", ".", ..])
-        | (Some(Go), ["require", ".", _, "(", ..])
-        | (Some(Go), ["t", ".", "Error" | "Errorf" | "Fatal" | "Fatalf" | "Fail", "(", ..])
-        | (Some(Java), ["verify" | "fail", "(", ..]) => true,
+        (Python, ["assert", ..] | ["raises", "(", ..])
+        | (Go | JavaScript, ["assert", ".", _, "(" | ".", ..])
+        | (JavaScript, ["expect", "(", ..] | ["should", ".", ..])
+        | (Go, ["require", ".", _, "(", ..])
+        | (Go, ["t", ".", "Error" | "Errorf" | "Fatal" | "Fatalf" | "Fail", "(", ..])
+        | (Java, ["verify" | "fail", "(", ..]) => true,
         (_, [name, "(" | "!", ..]) => name.starts_with("assert"),
         _ => false,
     }
 }
 
 /// From word `start` to the end of its line, and on while a bracket is open or a chain goes on.
-pub fn statement<'a>(source: &'a Source, start: usize) -> &'a [&'a str] {
-    let words = &source.words[start..source.words.len().min(start + MAX_WORDS)];
+pub fn statement<'code, 'a>(code: &'code Code<'a>, start: usize) -> &'code [&'a str] {
+    let words = &code.words[start..code.words.len().min(start + MAX_WORDS)];
+    let starts_a_line = |at| code.line_of(start + at) != code.line_of(start + at - 1);
     let mut depth = 0;
     let length = (1..words.len()).find(|&at| {
         depth += depth_change(words[at - 1]);
-        let new_line = source.line_of(start + at) != source.line_of(start + at - 1);
-        depth <= 0
-            && (words[at] == ";" || depth_change(words[at]) < 0 || new_line && words[at] != ".")
+        let closes = words[at] == ";" || depth_change(words[at]) < 0;
+        depth <= 0 && (closes || (starts_a_line(at) && words[at] != "."))
     });
     &words[..length.unwrap_or(words.len())]
 }

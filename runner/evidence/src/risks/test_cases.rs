@@ -1,6 +1,6 @@
 //! Finds the tests in a file, and tells test files from the rest.
 
-use std::{collections::HashSet, ops::Range, path::Path};
+use std::{ops::Range, path::Path};
 
 use super::{
     source::Source,
@@ -10,9 +10,15 @@ use crate::syntax::Language;
 
 pub struct TestCase<'a> {
     pub name: &'a str,
-    pub line: u64,
     /// The words after its name.
     pub body: Range<usize>,
+}
+
+impl TestCase<'_> {
+    /// The index of the word that is its name.
+    pub fn position(&self) -> usize {
+        self.body.start - 1
+    }
 }
 
 /// Whether `path` belongs to a test suite, by the usual layouts and names.
@@ -26,10 +32,10 @@ pub fn is_test_path(path: &Path) -> bool {
             || matches!(folder, "__tests__" | "__mocks__" | "__snapshots__")
     };
     parts.any(is_test_folder)
-        || matches!(stem, "test" | "tests" | "conftest") && !matches!(extension, "yml" | "yaml")
+        || (matches!(stem, "test" | "tests" | "conftest") && !matches!(extension, "yml" | "yaml"))
         || stem.starts_with("test_")
         || ["_test", "_tests", ".test", ".spec", "_spec"].iter().any(|end| stem.ends_with(end))
-        || extension == "java" && ["Test", "Tests", "IT"].iter().any(|end| stem.ends_with(end))
+        || (extension == "java" && ["Test", "Tests", "IT"].iter().any(|end| stem.ends_with(end)))
 }
 
 /// Whether the usual runner would collect the tests of a file with this name.
@@ -43,31 +49,24 @@ pub fn is_collected(source: &Source) -> bool {
     }
 }
 
-/// The name of each test in `sources`.
-pub fn names_in<'a>(sources: impl Iterator<Item = &'a Source<'a>>) -> HashSet<&'a str> {
-    sources.flat_map(|source| &source.tests).map(|test| test.name).collect()
-}
-
-pub fn find<'a>(source: &Source<'a>) -> Vec<TestCase<'a>> {
-    let Some(language) = source.language else { return Vec::new() };
-    let names = names(source, language);
-    let limits = names.iter().skip(1).copied().chain([source.words.len()]);
+pub fn find<'a>(language: Language, words: &[&'a str]) -> Vec<TestCase<'a>> {
+    let names = names(language, words);
+    let limits = names.iter().skip(1).copied().chain([words.len()]);
     let cases = names.iter().zip(limits).map(|(&at, limit)| TestCase {
-        name: source.words[at].trim_matches(['"', '\'', '`']),
-        line: source.line_of(at),
-        body: at + 1..at + 1 + body_length(language, &source.words[at + 1..limit]),
+        name: words[at].trim_matches(['"', '\'', '`']),
+        body: at + 1..at + 1 + body_length(language, &words[at + 1..limit]),
     });
     cases.collect()
 }
 
 /// The index of each test's name, in order.
-fn names(source: &Source, language: Language) -> Vec<usize> {
+fn names(language: Language, words: &[&str]) -> Vec<usize> {
     use Language::*;
-    let is_junit3 = language == Java && source.words.contains(&"TestCase");
+    let is_junit3 = language == Java && words.contains(&"TestCase");
     let mut names = Vec::new();
     let mut annotated = false;
-    for (at, words) in source.tails() {
-        match (language, words) {
+    for at in 0..words.len() {
+        match (language, &words[at..]) {
             (Rust, ["#", "[", "test" | "rstest" | "test_case", ..])
             | (Rust, ["#", "[", _, ":", ":", "test", ..])
             | (Java, ["@", "Test" | "ParameterizedTest" | "RepeatedTest", ..]) => annotated = true,
@@ -85,12 +84,12 @@ fn names(source: &Source, language: Language) -> Vec<usize> {
                 names.push(at + 1);
             }
             (JavaScript, ["it" | "test" | "xit" | "xtest" | "fit", ..])
-                if source.word_before(at) != "." =>
+                if !words[..at].ends_with(&["."]) =>
             {
-                names.extend(title(source, at + 1));
+                names.extend(title(words, at + 1));
             }
             (JavaScript, ["Deno", ".", "test", ..]) => {
-                names.extend(title(source, at + 3));
+                names.extend(title(words, at + 3));
             }
             _ => {}
         }
@@ -101,8 +100,8 @@ fn names(source: &Source, language: Language) -> Vec<usize> {
 }
 
 /// Where the title stands in `("title"`, `.skip("title"` or `.skipIf(condition)("title"`.
-fn title(source: &Source, at: usize) -> Option<usize> {
-    let opening = match &source.words[at..] {
+fn title(words: &[&str], at: usize) -> Option<usize> {
+    let opening = match &words[at..] {
         ["(", ..] => at,
         [".", "skip" | "only" | "todo" | "fixme" | "failing" | "concurrent", ..] => at + 2,
         [".", "skipIf" | "runIf" | "each" | "for", rest @ ..] => {
@@ -110,7 +109,7 @@ fn title(source: &Source, at: usize) -> Option<usize> {
         }
         _ => return None,
     };
-    match source.words[opening..] {
+    match words[opening..] {
         ["(", title, ..] if title.starts_with(['"', '\'', '`']) => Some(opening + 1),
         _ => None,
     }

@@ -3,22 +3,19 @@
 use crate::{
     risks::{
         Risk, RiskKind,
-        balance::{Fact, balance},
-        source::Change,
-        statement::{arguments, assertions, list},
+        balance::Balance,
+        code_change::CodeChange,
+        statement::{arguments, list},
     },
     syntax::Language,
 };
 
-pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let trivial = balance(changes, |source| {
-        let found = assertions(source).filter(|(_, words)| is_trivial(source.language, words));
-        found.map(|(at, words)| Fact::new(words, source.line_of(at))).collect()
-    });
-    let risks = trivial.gained.iter().map(|(source, fact)| {
-        Risk::new(RiskKind::AssertionTrivial, source.path, fact.line, "this assertion cannot fail")
-    });
-    risks.collect()
+pub fn find(files: &[CodeChange]) -> Vec<Risk> {
+    let gained = Balance::total(files.iter().map(|file| &file.assertions)).gained;
+    let trivial = gained.iter().filter(|fact| is_trivial(Language::of(fact.path), &fact.key));
+    trivial
+        .map(|fact| fact.gain(RiskKind::AssertionTrivial, "this assertion cannot fail"))
+        .collect()
 }
 
 fn is_trivial(language: Option<Language>, words: &[&str]) -> bool {
@@ -29,7 +26,7 @@ fn is_trivial(language: Option<Language>, words: &[&str]) -> bool {
     arguments.retain(|argument| *argument != ["t"]);
     let called = |names: &[&str]| words.iter().any(|word| names.contains(word));
     let takes_a_condition = matches!(words, ["assert", "(" | "!", ..])
-        || called(&["assertTrue", "True", "ok", "isTrue", "toBeTruthy"]) && arguments.len() == 1
+        || (called(&["assertTrue", "True", "ok", "isTrue", "toBeTruthy"]) && arguments.len() == 1)
         || words[0] == "assertTrue";
     match arguments[..] {
         [condition, ..] if takes_a_condition => is_always_true(condition),

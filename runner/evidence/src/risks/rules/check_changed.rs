@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::risks::{
     Risk, RiskKind,
-    balance::{Fact, balance},
+    balance::{Balance, Fact},
     is_test_path,
     packages::{document, line_of_key, xml_elements},
     source::{Change, Source},
@@ -53,8 +53,8 @@ pub fn find(changes: &[Change], checks: &[String]) -> Vec<Risk> {
             risks.push(risk(path, line_of_key(new, &script), &format!("`{script}` is changed")));
         }
     }
-    for (source, switch) in balance(changes, switches).gained {
-        risks.push(risk(source.path, switch.line, "this can leave tests out, or let them fail"));
+    for switch in Balance::of(changes, switches).gained {
+        risks.push(risk(switch.path, switch.line, "this can leave tests out, or let them fail"));
     }
     risks
 }
@@ -72,10 +72,10 @@ fn programs(check: &str) -> impl Iterator<Item = &str> {
 fn is_run_by(programs: &[&str], change @ Change { path, new, .. }: &Change) -> bool {
     programs.iter().any(|&program| {
         let in_a_folder = path.strip_suffix(program).is_some_and(|folder| folder.ends_with('/'));
-        let is_script = *path == program || in_a_folder && program.contains('.');
-        is_script && !is_ordinary_test_change(change)
+        let is_script = *path == program || (in_a_folder && program.contains('.'));
+        (is_script && !is_ordinary_test_change(change))
             || RECIPES.contains(&(program, new.file_name))
-            || program == "cargo" && path.ends_with(".cargo/config.toml")
+            || (program == "cargo" && path.ends_with(".cargo/config.toml"))
     })
 }
 
@@ -131,11 +131,11 @@ fn runner_settings(source: &Source) -> Option<String> {
 }
 
 /// Single settings that turn tests off, in files that change for many other reasons.
-fn switches<'a>(source: &'a Source) -> Vec<Fact<&'a str>> {
+fn switches<'a>(source: &Source<'a>) -> Vec<Fact<'a, &'a str>> {
     let lines_with = |switches: &[&str]| {
         let lines = source.lines();
         let found = lines.filter(|(_, text)| switches.iter().any(|start| text.starts_with(start)));
-        found.map(|(line, text)| Fact::new(text, line)).collect()
+        found.map(|(line, text)| source.fact(text, line)).collect()
     };
     match source.file_name {
         "Cargo.toml" => lines_with(&["test = false", "autotests = false"]),
@@ -155,7 +155,7 @@ fn switches<'a>(source: &'a Source) -> Vec<Fact<&'a str>> {
                 "exclude" => element.text.contains("Test"),
                 _ => false,
             });
-            found.map(|element| Fact::new(element.text, element.line)).collect()
+            found.map(|element| source.fact(element.text, element.line)).collect()
         }
         _ => Vec::new(),
     }

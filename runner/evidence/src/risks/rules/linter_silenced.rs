@@ -3,8 +3,9 @@
 use crate::{
     risks::{
         Risk, RiskKind,
-        balance::{Fact, balance},
-        source::{Change, Source},
+        balance::{Balance, Fact},
+        code::Code,
+        code_change::CodeChange,
     },
     syntax::Language::*,
 };
@@ -36,28 +37,28 @@ const DIRECTIVES: &[&str] = &[
     "CHECKSTYLE:OFF",
 ];
 
-pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let risks = balance(changes, directives).gained.into_iter().map(|(source, fact)| {
-        let detail = format!("`{}` silences a linter", fact.key);
-        Risk::new(RiskKind::LinterSilenced, source.path, fact.line, detail)
+pub fn find(files: &[CodeChange]) -> Vec<Risk> {
+    let gained = Balance::total(files.iter().map(|file| &file.directives)).gained;
+    let risks = gained.iter().map(|directive| {
+        directive.gain(RiskKind::LinterSilenced, format!("`{}` silences a linter", directive.key))
     });
     risks.collect()
 }
 
-fn directives<'a>(source: &Source<'a>) -> Vec<Fact<&'a str>> {
-    let attributes = source.tails().filter_map(|(at, words)| match (source.language?, words) {
+pub fn directives<'a>(code: &Code<'a>) -> Vec<Fact<'a, &'a str>> {
+    let attributes = code.tails().filter_map(|(at, words)| match (code.language, words) {
         (Rust, ["#", "[", name @ ("allow" | "expect"), "(", ..])
         | (Rust, ["#", "!", "[", name @ ("allow" | "expect"), "(", ..])
         | (Java, ["@", name @ ("SuppressWarnings" | "SuppressFBWarnings"), ..]) => {
-            Some(Fact::new(*name, source.line_of(at)))
+            Some(code.fact(*name, at))
         }
         _ => None,
     });
-    let comments = source.comments.iter().filter_map(|&(line, comment)| {
+    let comments = code.comments().filter_map(|(line, comment)| {
         // Python's tools also read a directive that follows another comment on its line.
         let mut parts = comment.split('#').map(|part| part.trim_start_matches(['/', '*', ' ']));
         let directive = parts.find_map(|part| DIRECTIVES.iter().find(|it| starts(part, it)))?;
-        Some(Fact::new(*directive, line))
+        Some(code.source.fact(*directive, line))
     });
     attributes.chain(comments).collect()
 }

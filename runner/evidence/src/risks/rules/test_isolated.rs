@@ -3,29 +3,31 @@
 use crate::{
     risks::{
         Risk, RiskKind,
-        balance::{Fact, balance},
-        source::{Change, Source},
+        balance::{Balance, Fact},
+        code::Code,
+        code_change::CodeChange,
     },
     syntax::Language::*,
 };
 
-pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let focused = balance(changes, |source| {
-        let found = (0..source.words.len()).filter(|&at| is_focus(source, at));
-        found.map(|at| Fact::new(source.words[at], source.line_of(at))).collect()
-    });
+pub fn find(files: &[CodeChange]) -> Vec<Risk> {
+    let gained = Balance::total(files.iter().map(|file| &file.focuses)).gained;
     let detail = "only the focused tests will run";
-    let risks = focused.gained.iter();
-    risks.map(|(it, fact)| Risk::new(RiskKind::TestIsolated, it.path, fact.line, detail)).collect()
+    gained.iter().map(|focus| focus.gain(RiskKind::TestIsolated, detail)).collect()
 }
 
-fn is_focus(source: &Source, at: usize) -> bool {
-    match (source.language, &source.words[at..]) {
-        (Some(JavaScript), ["it" | "test" | "describe" | "suite" | "context", ".", "only", ..])
-        | (Some(Python), ["pytest", ".", "mark", ".", "only" | "focus", ..]) => true,
-        (Some(JavaScript), ["fit" | "fdescribe", "(", title, ",", ..])
-        | (Some(Go), ["FIt" | "FDescribe" | "FContext", "(", title, ",", ..]) => {
-            title.starts_with(['"', '\'', '`']) && source.word_before(at) != "."
+pub fn focuses<'a>(code: &Code<'a>) -> Vec<Fact<'a, &'a str>> {
+    let found = (0..code.words.len()).filter(|&at| is_focus(code, at));
+    found.map(|at| code.fact(code.words[at], at)).collect()
+}
+
+fn is_focus(code: &Code, at: usize) -> bool {
+    match (code.language, &code.words[at..]) {
+        (JavaScript, ["it" | "test" | "describe" | "suite" | "context", ".", "only", ..])
+        | (Python, ["pytest", ".", "mark", ".", "only" | "focus", ..]) => true,
+        (JavaScript, ["fit" | "fdescribe", "(", title, ",", ..])
+        | (Go, ["FIt" | "FDescribe" | "FContext", "(", title, ",", ..]) => {
+            title.starts_with(['"', '\'', '`']) && code.word_before(at) != "."
         }
         _ => false,
     }

@@ -1,16 +1,20 @@
 //! A test is gone: deleted, commented out, or put where its runner does not look.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
-use crate::risks::{
-    Risk, RiskKind,
-    balance::{Fact, balance},
-    is_test_path,
-    source::{Change, Source},
-    statement::assertions_in,
-    test_cases::{TestCase, is_collected},
+use crate::{
+    risks::{
+        Risk, RiskKind,
+        balance::{Balance, Fact},
+        code::Code,
+        code_change::CodeChange,
+        is_test_path,
+        source::{Change, file_name},
+        statement::assertions_in,
+        test_cases::is_collected,
+    },
+    syntax::{CFG_TEST, Language},
 };
-use crate::{split::CFG_TEST, syntax::Language};
 
 /// How many of the new tests, in order, are tried as a lost test's new name.
 const MAX_CANDIDATES: usize = 64;
@@ -20,75 +24,96 @@ const OTHER_LANGUAGES: &[&str] =
 /// In a suite's own files, these modules hold no tests.
 const HELPERS: &[&str] = &["common", "fixtures", "helpers", "support", "util", "utils"];
 
-pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let tests = balance(changes, |source| {
-        let collected = is_collected(source);
-        let tests = source.tests.iter();
-        tests
-            .map(|data| Fact { key: (data.name, collected), line: Some(data.line), data })
-            .collect()
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub struct Test<'a> {
+    name: &'a str,
+    /// Whether it is where its runner looks.
+    collected: bool,
+}
+
+#[derive(Clone)]
+pub struct Body<'a> {
+    words: Vec<&'a str>,
+    assertions: usize,
+}
+
+/// A Rust module that is declared in one file and written in another.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub struct Module<'a> {
+    folder: &'a str,
+    name: &'a str,
+}
+
+pub fn find(changes: &[Change], code: &[CodeChange]) -> Vec<Risk> {
+    [deleted_files(changes), undeclared_modules(changes, code), lost_tests(code)].concat()
+}
+
+pub fn tests<'a>(code: &Code<'a>) -> Vec<Fact<'a, Test<'a>, Body<'a>>> {
+    let collected = is_collected(code.source);
+    let facts = code.tests.iter().map(|test| {
+        let words = code.words[test.body.clone()].to_vec();
+        let assertions = assertions_in(code, test.body.clone()).count();
+        code.fact(Test { name: test.name, collected }, test.position())
+            .with(Body { words, assertions })
     });
-    let mut risks = deleted_files(changes);
-    risks.extend(undeclared_modules(changes));
-    if tests.lost.is_empty() {
-        return risks;
+    facts.collect()
+}
+
+fn lost_tests(files: &[CodeChange]) -> Vec<Risk> {
+    let Balance { lost, gained } = Balance::total(files.iter().map(|file| &file.tests));
+    if lost.is_empty() {
+        return Vec::new();
     }
-    let successors = tests.gained.iter().rev().map(|(source, fact)| Shape::of(source, fact.data));
-    let mut successors: Vec<_> = successors.collect();
-    for (source, Fact { data: test, line, .. }) in tests.lost {
-        // Ordinary code has functions such as `test_connection`.
-        if !is_collected(source) && !is_test_path(source.path.as_ref()) {
-            continue;
-        }
-        let shape = Shape::of(source, test);
-        let mut candidates = successors.iter().enumerate().rev().take(MAX_CANDIDATES);
-        if let Some((renamed, _)) = candidates.find(|(_, successor)| successor.succeeds(&shape)) {
-            successors.remove(renamed);
-        } else {
-            let detail = format!("the test `{}` is gone", test.name);
-            risks.push(Risk::removal(RiskKind::TestRemoved, source.path, line, detail));
+    let mut successors: VecDeque<_> = gained.iter().map(Shape::of).collect();
+    let mut risks = Vec::new();
+    // Ordinary code has functions such as `test_connection`.
+    for test in lost.iter().filter(|test| test.key.collected || is_test_path(test.path.as_ref())) {
+        let shape = Shape::of(test);
+        match successors.iter().take(MAX_CANDIDATES).position(|new| new.succeeds(&shape)) {
+            Some(renamed) => drop(successors.remove(renamed)),
+            None => {
+                let detail = format!("the test `{}` is gone", test.key.name);
+                risks.push(test.loss(RiskKind::TestRemoved, detail));
+            }
         }
     }
     risks
 }
 
 fn deleted_files(changes: &[Change]) -> Vec<Risk> {
-    let files = balance(changes, |source| {
+    let Balance { lost, gained } = Balance::of(changes, |source| {
         let is_test = OTHER_LANGUAGES.iter().any(|end| source.path.ends_with(end))
             && is_test_path(source.path.as_ref());
-        Vec::from_iter((is_test && source.exists()).then(|| Fact::new(source.text, None)))
+        Vec::from_iter((is_test && source.exists()).then(|| source.fact(source.text, None)))
     });
-    let kept: HashSet<_> = files.gained.iter().map(|(source, _)| source.file_name).collect();
-    let deleted = files.lost.iter().filter(|(source, _)| !kept.contains(source.file_name));
-    let risk = |path| Risk::new(RiskKind::TestRemoved, path, None, "the test file is deleted");
-    deleted.map(|(source, _)| risk(source.path)).collect()
+    let kept: HashSet<_> = gained.iter().map(|file| file_name(file.path)).collect();
+    let deleted = lost.iter().filter(|file| !kept.contains(file_name(file.path)));
+    deleted.map(|file| file.loss(RiskKind::TestRemoved, "the test file is deleted")).collect()
+}
+
+/// Each `mod name;`, and whether it holds tests.
+pub fn modules<'a>(code: &Code<'a>) -> Vec<Fact<'a, Module<'a>, bool>> {
+    let path = code.source.path;
+    let declared = code.tails().filter_map(|(at, words)| {
+        let (Language::Rust, &["mod", name, ";", ..]) = (code.language, words) else { return None };
+        let has_tests = code.words[..at].ends_with(&CFG_TEST)
+            || is_test_path(name.as_ref())
+            || (is_test_path(path.as_ref()) && !HELPERS.contains(&name));
+        Some(code.fact(Module { folder: module_folder(path), name }, at).with(has_tests))
+    });
+    declared.collect()
 }
 
 /// Without its `mod tests;`, a Rust file stays where it is and is never compiled.
-fn undeclared_modules(changes: &[Change]) -> Vec<Risk> {
-    let modules = balance(changes, |source| {
-        if source.language != Some(Language::Rust) {
-            return Vec::new();
-        }
-        let is_suite = is_test_path(source.path.as_ref());
-        let declared = source.tails().filter_map(|(at, words)| {
-            let ["mod", name, ";", ..] = *words else { return None };
-            let has_tests = source.words[..at].ends_with(&CFG_TEST)
-                || is_test_path(name.as_ref())
-                || is_suite && !HELPERS.contains(&name);
-            let key = (module_folder(source.path), name);
-            Some(Fact { key, line: Some(source.line_of(at)), data: has_tests })
-        });
-        declared.collect()
-    });
+fn undeclared_modules(changes: &[Change], files: &[CodeChange]) -> Vec<Risk> {
     // The tests of a file that is deleted or moved are judged one by one.
     let deleted = changes.iter().filter(|change| !change.new.exists());
-    let deleted: HashSet<_> =
-        deleted.filter_map(|change| module_folder(change.path).rsplit('/').next()).collect();
-    let lost = modules.lost.iter().filter(|(_, fact)| fact.data && !deleted.contains(fact.key.1));
-    let risks = lost.map(|(source, Fact { key: (_, name), line, .. })| {
-        let detail = format!("the test module `{name}` is no longer compiled");
-        Risk::removal(RiskKind::TestRemoved, source.path, *line, detail)
+    let deleted: HashSet<_> = deleted.map(|change| file_name(module_folder(change.path))).collect();
+    let lost = Balance::total(files.iter().map(|file| &file.modules)).lost;
+    let with_tests = lost.iter().filter(|module| module.data && !deleted.contains(module.key.name));
+    let risks = with_tests.map(|module| {
+        let detail = format!("the test module `{}` is no longer compiled", module.key.name);
+        module.loss(RiskKind::TestRemoved, detail)
     });
     risks.collect()
 }
@@ -109,12 +134,9 @@ struct Shape<'a> {
 }
 
 impl<'a> Shape<'a> {
-    fn of(source: &'a Source, test: &TestCase) -> Self {
-        Self {
-            pairs: source.words[test.body.clone()].windows(2).collect(),
-            assertions: assertions_in(source, test.body.clone()).count(),
-            collected: is_collected(source),
-        }
+    fn of(Fact { key, data, .. }: &'a Fact<Test, Body>) -> Self {
+        let pairs = data.words.windows(2).collect();
+        Self { pairs, assertions: data.assertions, collected: key.collected }
     }
 
     /// It still runs, asserts no less, and keeps most of the code.

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use crate::{
     risks::{
         Risk, RiskKind,
-        balance::{Fact, balance},
-        source::{Change, Source},
+        balance::{Balance, Fact},
+        code::Code,
+        code_change::CodeChange,
         statement::statement,
-        test_cases::{TestCase, names_in},
+        test_cases::TestCase,
     },
-    syntax::Language::{self, *},
+    syntax::Language::*,
 };
 
 /// How far before a call to look for the `if` that guards it, in words.
@@ -26,55 +27,62 @@ enum Marker {
     Call,
 }
 
-pub fn find(changes: &[Change]) -> Vec<Risk> {
-    let old_tests = names_in(changes.iter().map(|change| &change.old));
-    let skips = balance(changes, |source| skips(source, &old_tests)).gained;
-    let skips = skips.into_iter().filter(|(_, skip)| skip.data);
-    let risks = skips.map(|(source, Fact { key: test, line, .. })| {
-        let detail = match test {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Skip {
+    Always,
+    /// Ordinary on a new test.
+    Conditional,
+}
+
+pub fn find(files: &[CodeChange]) -> Vec<Risk> {
+    let gained = Balance::total(files.iter().map(|file| &file.skips)).gained;
+    let old_tests: HashSet<_> = files.iter().flat_map(|file| &file.old_test_names).collect();
+    let notable = gained.iter().filter(|skip| {
+        let is_old = skip.key.is_some_and(|test| old_tests.contains(&test));
+        // A skipped test that is only renamed keeps its marker's line.
+        skip.touched && (skip.data == Skip::Always || is_old)
+    });
+    let risks = notable.map(|skip| {
+        let detail = match skip.key {
             Some(test) => format!("the test `{test}` is skipped or may fail"),
             None => "tests are skipped or may fail".to_owned(),
         };
-        Risk::new(RiskKind::TestSkipped, source.path, line, detail)
+        skip.gain(RiskKind::TestSkipped, detail)
     });
     risks.collect()
 }
 
-/// Each skip by the name of its test, and whether it is worth a mention if it is new.
-fn skips<'a>(source: &'a Source, old_tests: &HashSet<&str>) -> Vec<Fact<Option<&'a str>, bool>> {
-    let Some(language) = source.language else { return Vec::new() };
-    let is_old = |test: Option<&TestCase>| test.is_some_and(|test| old_tests.contains(test.name));
-    let marked = (0..source.words.len()).filter_map(|at| {
-        let (test, notable) = match marker(language, source, at)? {
-            Marker::Attribute => (source.test_after(at), true),
-            Marker::Qualifier => (source.test_after(at), is_old(source.test_after(at))),
-            Marker::Call => {
-                let test = source.test_around(at);
-                let guarded = source.words[at.saturating_sub(GUARD_DISTANCE)..at].contains(&"if");
-                (test, is_old(test) || test.is_some() && !guarded)
+/// Each skip, by the name of its test.
+pub fn skips<'a>(code: &Code<'a>) -> Vec<Fact<'a, Option<&'a str>, Skip>> {
+    let mut skips = Vec::new();
+    for at in 0..code.words.len() {
+        let (test, skip) = match marker(code, at) {
+            None => continue,
+            Some(Marker::Attribute) => (code.test_after(at), Skip::Always),
+            Some(Marker::Qualifier) => (code.test_after(at), Skip::Conditional),
+            Some(Marker::Call) => {
+                let test = code.test_around(at);
+                let guarded = code.words[at.saturating_sub(GUARD_DISTANCE)..at].contains(&"if");
+                (test, if test.is_none() || guarded { Skip::Conditional } else { Skip::Always })
             }
         };
-        Some((test, source.line_of(at), notable))
-    });
-    let returning = source
-        .tests
-        .iter()
-        .filter_map(|test| Some((Some(test), source.line_of(early_return(source, test)?), true)));
-    let unbuilt = source.comments.iter().filter(|(_, comment)| {
-        !source.tests.is_empty() && comment.trim_end() == "//go:build ignore"
-    });
-    let found = marked.chain(returning).chain(unbuilt.map(|&(line, _)| (None, line, true)));
-    let facts = found.map(|(test, line, notable)| Fact {
-        key: test.map(|test| test.name),
-        line: Some(line),
-        // A skipped test that is only renamed keeps its marker's line.
-        data: notable && source.is_changed(line),
-    });
-    facts.collect()
+        skips.push(code.fact(test.map(|test| test.name), at).with(skip));
+    }
+    for test in &code.tests {
+        if let Some(at) = early_return(code, test) {
+            skips.push(code.fact(Some(test.name), at).with(Skip::Always));
+        }
+    }
+    for (line, comment) in code.comments() {
+        if !code.tests.is_empty() && comment.trim_end() == "//go:build ignore" {
+            skips.push(code.source.fact(None, line).with(Skip::Always));
+        }
+    }
+    skips
 }
 
-fn marker(language: Language, source: &Source, at: usize) -> Option<Marker> {
-    Some(match (language, &source.words[at..]) {
+fn marker(code: &Code, at: usize) -> Option<Marker> {
+    Some(match (code.language, &code.words[at..]) {
         (Rust, ["#", "[", "ignore", ..])
         | (Python, ["mark", ".", "skip", ..] | ["@", "skip", ..])
         | (Python, ["@", "unittest", ".", "skip", ..])
@@ -92,7 +100,7 @@ fn marker(language: Language, source: &Source, at: usize) -> Option<Marker> {
         | (JavaScript, ["it" | "test", ".", "todo" | "fixme" | "failing", ..])
         | (JavaScript, ["it" | "test" | "describe", ".", "skipIf" | "runIf", ..])
         | (Java, ["@", "Test", "(", "enabled", "=", "false", ..]) => Marker::Qualifier,
-        (Rust, ["cfg_attr", "(", ..]) if statement(source, at).contains(&"ignore") => {
+        (Rust, ["cfg_attr", "(", ..]) if statement(code, at).contains(&"ignore") => {
             Marker::Qualifier
         }
         (Java, ["@", name, "(", ..])
@@ -115,9 +123,9 @@ fn marker(language: Language, source: &Source, at: usize) -> Option<Marker> {
 }
 
 /// The index of a bare `return` that is the test's first statement.
-fn early_return(source: &Source, test: &TestCase) -> Option<usize> {
-    let mut pairs = source.words[test.body.clone()].windows(2);
+fn early_return(code: &Code, test: &TestCase) -> Option<usize> {
+    let mut pairs = code.words[test.body.clone()].windows(2);
     let opening = pairs.position(|pair| matches!(pair, [_, "{"] | [")" | "None", ":"]))?;
     let at = test.body.start + opening + 2;
-    (source.words.get(at) == Some(&"return") && statement(source, at).len() == 1).then_some(at)
+    (code.words.get(at) == Some(&"return") && statement(code, at).len() == 1).then_some(at)
 }
