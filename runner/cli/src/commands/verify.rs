@@ -1,20 +1,22 @@
 //! `patchlock verify`, and the same checks for the commands that act on a bundle.
 
 use std::{
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use patchlock_evidence::{
-    Bundle, Damage, Digest, Fault, PublicKey, Standing, Trust, Verified, text::count, verify,
+    Bundle, Damage, Digest, Fault, PublicKey, Standing, Trust, Verified, journal::Journal, receipt,
+    text::count, verify,
 };
-use patchlock_launcher::Settings;
+use patchlock_launcher::{Settings, text};
 use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Outcome, Printable};
-use patchlock_scanner::{Options, Scanner};
 
-use super::show::print;
+use super::show::{one_line, print};
+
+const MAX_RECEIPT_BYTES: usize = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,12 +25,15 @@ pub struct Args {
     /// Also rebuild the patch's tree in this repository, and follow its .patchlock.yml
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
+    /// Also check that this receipt of the Action's is whole and about this bundle, and print it
+    #[arg(long, value_name = "FILE")]
+    receipt: Option<PathBuf>,
     #[command(flatten)]
     trust: TrustArgs,
 }
 
 /// Whose bundles to accept, besides your own from this machine.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct TrustArgs {
     /// Accept bundles signed by this key (ed25519:…); repeatable
     #[arg(long = "trust", value_name = "KEY")]
@@ -41,6 +46,7 @@ pub struct TrustArgs {
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let repo = args.repo.as_deref().map(Base::open).transpose().map_err(Failure::usage)?;
     let (bundle, verified) = verified(&args.bundle, &args.trust, repo.as_ref())?;
+    let receipt = args.receipt.map(|file| read_receipt(&file, &bundle)).transpose()?;
     let manifest = bundle.manifest();
     let patch = match (&verified.patch, bundle.patch()) {
         (Some(patch), _) => format!("passes the gate again, and gives the tree {}", patch.tree()),
@@ -58,9 +64,26 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         writeln!(out, "intact   {files} and {events}: every digest, link and signature holds")?;
         writeln!(out, "digest   {}", bundle.digest())?;
         writeln!(out, "base     {}", manifest.base)?;
-        writeln!(out, "patch    {patch}")
+        writeln!(out, "patch    {patch}")?;
+        receipt.map_or(Ok(()), |receipt| print_receipt(out, &receipt))
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn read_receipt(file: &Path, bundle: &Bundle) -> Result<Journal, Failure> {
+    let text = text::read_file(file, MAX_RECEIPT_BYTES)?;
+    receipt::read(text.as_bytes(), bundle.digest()).map_err(|broken| {
+        let advice = "Get the receipt that this bundle's push job uploaded.";
+        Failure::new(Outcome::Denied, format!("{}: {broken}\n{advice}", file.display()))
+    })
+}
+
+fn print_receipt(out: &mut impl Write, receipt: &Journal) -> io::Result<()> {
+    writeln!(out, "receipt  whole, and about this bundle; only its source says who wrote it")?;
+    for (at, event) in &receipt.events {
+        writeln!(out, "         {}", one_line(format_args!("{at} {event}")))?;
+    }
+    Ok(())
 }
 
 /// Reads and verifies a bundle. Settings come from `repo`'s own commit, never from the base that the
@@ -72,16 +95,19 @@ pub fn verified(
 ) -> Result<(Bundle, Verified), Failure> {
     let bundle = read_bundle(folder)?;
     let settings = repo.map(Settings::from_base).transpose()?.unwrap_or_default();
-    let named = args.keys.iter().map(|&key| (key, Standing::Named));
-    let configured = settings.trust.iter().map(|key| (key.value, Standing::Configured));
-    let trust =
-        named.chain(configured).fold(Trust::this_machine(), |it, (key, why)| it.key(key, why));
-    let trust = args.digest.into_iter().fold(trust, Trust::pin);
-
-    let (rules, accepted) = (settings.secret_rules, settings.accept_secret);
-    let scanner = Scanner::new(Options { rules, accepted, ..Options::default() });
-    let verified = verify(&bundle, &trust, &scanner.map_err(Failure::usage)?, repo);
-    Ok((bundle, verified.map_err(refusal)?))
+    let mut trust = Trust::this_machine();
+    for &key in &args.keys {
+        trust = trust.key(key, Standing::Named);
+    }
+    for key in &settings.trust {
+        trust = trust.key(key.value, Standing::Configured);
+    }
+    if let Some(digest) = args.digest {
+        trust = trust.pin(digest);
+    }
+    let verified =
+        verify(&bundle, &trust, &settings.scanner(Vec::new())?, repo).map_err(refusal)?;
+    Ok((bundle, verified))
 }
 
 pub fn read_bundle(folder: &Path) -> Result<Bundle, Failure> {

@@ -1,8 +1,9 @@
 //! Who is trusted, and what `verify` and `apply` say to everyone else.
 
-use std::fs;
+use std::{fs, time::SystemTime};
 
-use patchlock_evidence::Digest;
+use patchlock_evidence::{Digest, Signer, receipt};
+use patchlock_protocol::Event;
 use patchlock_testkit::{Repo, Run};
 use serde_json::Value;
 
@@ -108,6 +109,26 @@ fn a_changed_bundle_is_not_shown_verified_or_applied() {
     assert_eq!(repo.read("greeting.txt"), "hello\n");
     fs::remove_dir_all(repo.out()).unwrap();
     on_bundle(&repo, "verify", &[]).exits(2).says("is not a bundle");
+}
+
+#[test]
+fn a_receipt_is_printed_only_if_it_is_whole_and_about_the_bundle() {
+    let repo = greeting();
+    run(&repo, &EDIT).run().exits(0);
+    let receipt_for = |manifest: &str| {
+        let approval = Event::Approval { by: "maintainer".into(), patch_digest: String::new() };
+        let events = vec![(SystemTime::now(), approval)];
+        String::from_utf8(receipt::write(Digest::of(manifest), events, &Signer::ephemeral()))
+            .unwrap()
+    };
+    let verify = |receipt: &str| {
+        fs::write(repo.beside("receipt"), receipt).unwrap();
+        on_bundle(&repo, "verify", &["--receipt", "../receipt"])
+    };
+    let receipt = receipt_for(&bundle_text(&repo, "manifest.json"));
+    verify(&receipt).exits(0).says("approved by maintainer");
+    verify(&receipt.replace("maintainer", "outsider")).exits(7).says("line 1 was changed");
+    verify(&receipt_for("another")).exits(7).says("belongs to another run").never_says("approved");
 }
 
 #[test]
