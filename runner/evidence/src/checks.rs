@@ -32,7 +32,7 @@ pub enum Verdict {
 }
 
 /// A judgement for each check that ran on the patch and on something to compare it with.
-pub fn judge(runs: &[CheckResult]) -> Vec<Judgement> {
+pub(crate) fn judge(runs: &[CheckResult]) -> Vec<Judgement> {
     let judged = runs.iter().filter(|run| run.on == CheckedTree::Patch).filter_map(|run| {
         let passed = |tree| run_on(runs, &run.command, tree).map(|run| run.passed);
         let verdict = match (passed(CheckedTree::Base), passed(CheckedTree::TestsOnly), run.passed)

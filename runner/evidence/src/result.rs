@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use patchlock_proposal::{Reason, patch::FilePatch};
-use patchlock_protocol::{CheckResult, Micros, Outcome};
+use patchlock_proposal::{Reason, Withheld, patch::FilePatch};
+use patchlock_protocol::{CheckResult, CheckedTree, Micros, Outcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Risk,
-    checks::{Judgement, Verdict},
+    Draft, FORMAT_VERSION, Risk,
+    checks::{self, Judgement, Verdict},
     text::count,
 };
 
@@ -53,6 +53,29 @@ pub struct Changes {
 }
 
 impl RunResult {
+    pub(crate) fn of(draft: &Draft, diff: Option<&[FilePatch]>) -> Self {
+        // A run that changed nothing can only have been checked on the base.
+        let compared = draft.checks.iter().any(|check| check.on == CheckedTree::Patch);
+        let (baseline_checks, checks) =
+            draft.checks.iter().cloned().partition(|run| compared && run.on != CheckedTree::Patch);
+        Self {
+            version: FORMAT_VERSION,
+            outcome: draft.outcome,
+            withheld: draft.withheld.as_ref().map(Withheld::to_string),
+            withheld_reasons: draft.withheld.iter().flat_map(|it| it.reasons.clone()).collect(),
+            message: draft.message.clone(),
+            cost_usd: draft.cost.usd(),
+            cost_micros: draft.cost,
+            requests: draft.requests,
+            sandbox: draft.sandbox.clone(),
+            changes: diff.map(Changes::of),
+            checks,
+            baseline_checks,
+            red_to_green: checks::judge(&draft.checks),
+            risks: draft.risks.clone(),
+        }
+    }
+
     pub fn has_patch(&self) -> bool {
         self.changes.is_some()
     }
@@ -85,7 +108,7 @@ impl RunResult {
 }
 
 impl Changes {
-    pub(crate) fn of(patch: &[FilePatch]) -> Self {
+    fn of(patch: &[FilePatch]) -> Self {
         Self {
             files: patch.chunk_by(|one, next| one.path == next.path).count(),
             added: patch.iter().flat_map(FilePatch::added).count(),

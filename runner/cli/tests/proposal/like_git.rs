@@ -195,10 +195,9 @@ fn cases(seeds: std::ops::Range<u64>) {
 fn hunks_far_into_a_long_file_are_those_that_git_writes() {
     let repo = repo("seq 1000 > a.txt; (seq 500; yes same | head -300; seq 500) > b.txt");
     proposes(&repo, "sed -i -e 400d -e '407s/^/x/' -e '600a new' a.txt; sed -i 600d b.txt");
-    let hunks =
-        |patch: &str| sh(&repo, &format!("{patch} | sed -n '/^@@/,/^diff/p' | cut -d@ -f-4"));
-    let by_git = hunks("git -C ../clone diff --cached a.txt");
-    assert!(hunks("cat ../out/proposal.patch").starts_with(&by_git), "{by_git}");
+    // Git abbreviates ids, and names a function after each hunk's numbers.
+    let plain = |patch: &str| sh(&repo, &format!("{patch} | grep -v ^index | sed 's/ @@.*//'"));
+    assert_eq!(plain("cat ../out/proposal.patch"), plain("git -C ../clone diff --cached"));
 }
 
 #[test]

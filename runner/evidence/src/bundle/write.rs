@@ -5,14 +5,14 @@ use std::{
     time::SystemTime,
 };
 
-use patchlock_proposal::{ClearedPatch, Withheld, patch::FilePatch};
-use patchlock_protocol::{CheckResult, CheckedTree, Event, Micros, Outcome};
+use patchlock_proposal::{ClearedPatch, Withheld};
+use patchlock_protocol::{CheckResult, Event, Micros, Outcome};
 use serde_json::Value;
 
 use super::{Error, destination::Staging};
 use crate::{
-    Changes, Digest, FORMAT_VERSION, Manifest, Part, Recipients, Risk, RunResult, Signer, checks,
-    journal, manifest, report, text::shorten,
+    Digest, FORMAT_VERSION, Manifest, Part, Recipients, Risk, RunResult, Signer, journal, manifest,
+    report, text::shorten,
 };
 
 /// The journal holds summaries. The whole text is for the encrypted transcript.
@@ -49,7 +49,7 @@ pub struct StagedBundle {
 pub fn stage(out: &Path, mut draft: Draft, signer: &Signer) -> Result<StagedBundle, Error> {
     draft.keep_only_what_may_leave();
     let diff = draft.patch.map(ClearedPatch::sections);
-    let result = draft.result(diff.as_deref());
+    let result = RunResult::of(&draft, diff.as_deref());
 
     let staging = Staging::beside(out).map_err(Error::writing(out))?;
     let mut writer = Writer { staging, out, manifest: draft.manifest(signer) };
@@ -126,29 +126,6 @@ impl Draft<'_> {
                 Event::ToolCall { input: Some(text), .. } => shorten(text, TOOL_SUMMARY_BYTES),
                 _ => {}
             }
-        }
-    }
-
-    fn result(&self, diff: Option<&[FilePatch]>) -> RunResult {
-        // A run that changed nothing can only have been checked on the base.
-        let compared = self.checks.iter().any(|check| check.on == CheckedTree::Patch);
-        let (baseline_checks, checks) =
-            self.checks.iter().cloned().partition(|run| compared && run.on != CheckedTree::Patch);
-        RunResult {
-            version: FORMAT_VERSION,
-            outcome: self.outcome,
-            withheld: self.withheld.as_ref().map(Withheld::to_string),
-            withheld_reasons: self.withheld.iter().flat_map(|it| it.reasons.clone()).collect(),
-            message: self.message.clone(),
-            cost_usd: self.cost.usd(),
-            cost_micros: self.cost,
-            requests: self.requests,
-            sandbox: self.sandbox.clone(),
-            changes: diff.map(Changes::of),
-            checks,
-            baseline_checks,
-            red_to_green: checks::judge(&self.checks),
-            risks: self.risks.clone(),
         }
     }
 
