@@ -33,7 +33,6 @@ fn advice(error: &io::Error) -> &'static str {
 }
 
 /// Says what was being done when a system call failed.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) trait Doing<T> {
     fn doing(self, action: impl std::fmt::Display) -> Result<T, Error>;
 }

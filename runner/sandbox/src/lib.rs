@@ -4,28 +4,22 @@
 //! commands. Only stopping it gives the view back, so nothing can read changes that are still
 //! being made.
 
+#[cfg(not(target_os = "linux"))]
+compile_error!("only Linux has a sandbox, and Patchlock runs nothing without one");
+
 mod bounded;
 pub mod canaries;
 mod command;
-pub mod environment;
+mod environment;
 mod error;
+mod linux;
+mod paths;
 pub mod proxy;
 mod spec;
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(not(target_os = "linux"))]
-mod unsupported;
-
-#[cfg(target_os = "linux")]
-use linux as platform;
-#[cfg(not(target_os = "linux"))]
-use unsupported as platform;
-
 pub use bounded::Bounded;
 pub use command::{Command, Exit, Program};
+pub use environment::host_home;
 pub use error::Error;
-pub use platform::{
-    Child, Client, Door, Running, Scratch, Signaller, View, enter_if_helper, probe,
-};
+pub use linux::{Child, Client, Door, Running, Scratch, Signaller, View, enter_if_helper, probe};
 pub use spec::{Access, Changes, Edit, Limits, Probe, Report, Spec, Tier};

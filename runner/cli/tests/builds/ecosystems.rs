@@ -106,6 +106,10 @@ impl Trial {
     }
 }
 
+fn installers() -> PathBuf {
+    tool("installers").join("bin")
+}
+
 fn builders() -> PathBuf {
     tool("builders").join("bin")
 }
@@ -145,32 +149,66 @@ fn cargo() {
     Trial::new(User::Current, on_path.unwrap(), project).run();
 }
 
+const PUBLISH_TARBALL: &str = r#"
+    mkdir -p package && seq 1000 > package/index.js
+    about="\"name\":\"$name\",\"version\":\"1.0.0\""
+    echo "{$about}" > package/package.json && tar czf $name.tgz package
+    sum=$(sha1sum < $name.tgz)
+    echo "{\"name\":\"$name\",\"versions\":{\"1.0.0\":{$about,
+        \"dist\":{\"tarball\":\"REGISTRY/$name.tgz\",\"shasum\":\"${sum:0:40}\"}}}}" > $name"#;
+
+const NODE_FILES: &[(&str, &str)] = &[
+    (".gitignore", "node_modules/\n"),
+    (".npmrc", "registry=REGISTRY/\naudit=false\nupdate-notifier=false\n"),
+    (
+        "package.json",
+        r#"{"scripts": {"test": "node -e 'require(`one`)'"}, "dependencies": {"one": "1"}}"#,
+    ),
+];
+
 #[test]
 #[ignore = "needs Node.js"]
 fn npm() {
     let project = Project {
-        files: &[
-            (".gitignore", "node_modules/\n"),
-            (".npmrc", "registry=REGISTRY/\naudit=false\nupdate-notifier=false\n"),
-            (
-                "package.json",
-                r#"{"scripts": {"test": "node -e 'require(`one`)'"}, "dependencies": {"one": "1"}}"#,
-            ),
-        ],
+        files: NODE_FILES,
         variables: &[],
-        publish: r#"
-            mkdir -p package && touch package/index.js
-            about="\"name\":\"$name\",\"version\":\"1.0.0\""
-            echo "{$about}" > package/package.json && tar czf $name.tgz package
-            sum=$(sha1sum < $name.tgz)
-            echo "{\"name\":\"$name\",\"versions\":{\"1.0.0\":{$about,
-                \"dist\":{\"tarball\":\"REGISTRY/$name.tgz\",\"shasum\":\"${sum:0:40}\"}}}}" > $name"#,
+        publish: PUBLISH_TARBALL,
         fetch: "npm install",
         test: "npm test",
         is_warm: "test -e node_modules/one && npm ci --offline",
         fetch_another: "npm install two",
     };
     Trial::new(User::Ordinary, "/usr/bin".into(), project).run();
+}
+
+#[test]
+#[ignore = "needs Yarn"]
+fn yarn() {
+    let project = Project {
+        files: NODE_FILES,
+        variables: &[],
+        publish: PUBLISH_TARBALL,
+        fetch: "yarn install --registry REGISTRY",
+        test: "yarn test",
+        is_warm: "rm -r node_modules && yarn install --offline && test ! -L node_modules/one/index.js",
+        fetch_another: "yarn add two --registry REGISTRY",
+    };
+    Trial::new(User::Ordinary, installers(), project).run();
+}
+
+#[test]
+#[ignore = "needs pnpm"]
+fn pnpm() {
+    let project = Project {
+        files: NODE_FILES,
+        variables: &[],
+        publish: PUBLISH_TARBALL,
+        fetch: "pnpm install",
+        test: "pnpm test",
+        is_warm: "rm -r node_modules && pnpm install --offline && test ! -L node_modules/one/index.js",
+        fetch_another: "pnpm add two",
+    };
+    Trial::new(User::Ordinary, installers(), project).run();
 }
 
 const PUBLISH_WHEEL: &str = r#"
@@ -204,6 +242,21 @@ fn python_in_a_virtual_environment() {
         fetch_another: "pip --python .venv install -r requirements.txt two",
     };
     Trial::new(User::Ordinary, builders(), project).run();
+}
+
+#[test]
+#[ignore = "needs uv"]
+fn uv() {
+    let project = Project {
+        files: PYTHON_FILES,
+        variables: &[],
+        publish: PUBLISH_WHEEL,
+        fetch: "uv venv --allow-existing && uv pip install -r requirements.txt",
+        test: ".venv/bin/python -m unittest",
+        is_warm: "uv venv --clear && uv pip install --offline -r requirements.txt && test ! -L .venv/lib/*/site-packages/one.py",
+        fetch_another: "uv pip install -r requirements.txt two",
+    };
+    Trial::new(User::Ordinary, installers(), project).run();
 }
 
 /// As on a hosted runner, the user could write to the interpreter's folder, and the sandbox cannot.

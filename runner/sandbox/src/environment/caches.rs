@@ -1,11 +1,10 @@
 //! Makes dependency caches warm inside, and keeps them as they are outside.
 //!
-//! With overlays, a cache is mounted copy-on-write. Without, it is read-only, and the private home
-//! folder gets a mirror of it in the usual place.
+//! In `full`, a cache is mounted copy-on-write. In `basic` it is read-only, and the private home
+//! folder gets a stand-in for it in the usual place.
 
 use std::{
     ffi::OsStr,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -13,48 +12,67 @@ use super::{
     Plan, Request,
     credentials::may_hold_login,
     ecosystems::{Ecosystem, FOLDERS_FOR_CACHES, in_use},
-    furnishing::Furnishing,
-    host::Host,
+    furnishing::Mirror,
+    host::{Host, Place},
     variables::HOME_PROGRAMS,
 };
+use crate::{Tier, paths::listing};
 
 /// Mirror depths: every folder is the mirror's own, or there is no mirror.
 const WHOLE: u8 = u8::MAX;
 const NONE: u8 = 0;
 
-/// The variable that moves a tool's folder, if any, and the folder's usual place in the home folder.
-type Place = (&'static str, &'static str);
+pub(super) const CARGO_HOME: Place = Place::moved_by("CARGO_HOME", ".cargo");
 
-pub(super) const CARGO_HOME: Place = ("CARGO_HOME", ".cargo");
-const GRADLE_HOME: Place = ("GRADLE_USER_HOME", ".gradle");
-const MAVEN_HOME: Place = ("", ".m2");
+struct Cache {
+    place: Place,
+    /// The part of the tool's folder that holds packages and no login.
+    part: &'static str,
+    stand_in: StandIn,
+}
 
-/// A tool's folder; the part of it that holds packages and no login; and how deep a mirror must be
-/// its own for the tool to work offline, and to download.
-type Cache = (Place, &'static str, (u8, u8));
+enum StandIn {
+    /// How deep the mirror must be its own for the tool to work offline, and to download.
+    Mirrored { offline: u8, online: u8 },
+    /// For a tool that links its cache's files into a project, where a mirror's links would not
+    /// do. The supervisor replaces each by a copy first.
+    Lent,
+}
 
-fn caches(ecosystem: Ecosystem) -> &'static [Cache] {
+fn caches(ecosystem: Ecosystem) -> Vec<Cache> {
+    let mirrored = |place, part, offline, online| Cache {
+        place,
+        part,
+        stand_in: StandIn::Mirrored { offline, online },
+    };
+    let lent = |place, part| Cache { place, part, stand_in: StandIn::Lent };
+    let gradle = Place::moved_by("GRADLE_USER_HOME", ".gradle");
+    let (maven, pnpm) = (Place::fixed(".m2"), Place::fixed(".local/share/pnpm"));
     match ecosystem {
-        Ecosystem::DotNet => &[(("NUGET_PACKAGES", ".nuget/packages"), "", (1, 2))],
-        Ecosystem::Go => &[(("GOCACHE", ".cache/go-build"), "", (2, 2))],
-        Ecosystem::Gradle => {
-            &[(GRADLE_HOME, "caches/modules-2", (WHOLE, WHOLE)), (GRADLE_HOME, "wrapper", (4, 4))]
+        Ecosystem::DotNet => {
+            vec![mirrored(Place::moved_by("NUGET_PACKAGES", ".nuget/packages"), "", 1, 2)]
         }
+        Ecosystem::Go => vec![mirrored(Place::moved_by("GOCACHE", ".cache/go-build"), "", 2, 2)],
+        Ecosystem::Gradle => vec![
+            mirrored(gradle, "caches/modules-2", WHOLE, WHOLE),
+            mirrored(gradle, "wrapper", 4, 4),
+        ],
         Ecosystem::Maven => {
-            &[(MAVEN_HOME, "repository", (WHOLE, WHOLE)), (MAVEN_HOME, "wrapper", (3, 3))]
+            vec![mirrored(maven, "repository", WHOLE, WHOLE), mirrored(maven, "wrapper", 3, 3)]
         }
-        // pnpm, Yarn and uv link their caches' files into a project, where a link would not do.
-        Ecosystem::Npm => &[
-            (("npm_config_cache", ".npm"), "_cacache", (1, WHOLE)),
-            (("COREPACK_HOME", ".cache/node/corepack"), "", (3, 3)),
-            (("YARN_CACHE_FOLDER", ".cache/yarn"), "", (NONE, NONE)),
-            (("", ".local/share/pnpm"), "store", (NONE, NONE)),
+        Ecosystem::Npm => vec![
+            mirrored(Place::moved_by("npm_config_cache", ".npm"), "_cacache", 1, WHOLE),
+            mirrored(Place::moved_by("COREPACK_HOME", ".cache/node/corepack"), "", 3, 3),
+            lent(Place::moved_by("YARN_CACHE_FOLDER", ".cache/yarn"), ""),
+            // Only this layout is lent: a database in a later one would not open through a link.
+            mirrored(pnpm, "store", NONE, NONE),
+            lent(pnpm, "store/v10"),
         ],
-        Ecosystem::Python => &[
-            (("PIP_CACHE_DIR", ".cache/pip"), "", (NONE, WHOLE)),
-            (("UV_CACHE_DIR", ".cache/uv"), "", (NONE, NONE)),
+        Ecosystem::Python => vec![
+            mirrored(Place::moved_by("PIP_CACHE_DIR", ".cache/pip"), "", NONE, WHOLE),
+            lent(Place::moved_by("UV_CACHE_DIR", ".cache/uv"), ""),
         ],
-        Ecosystem::Cargo | Ecosystem::Ruby => &[],
+        Ecosystem::Cargo | Ecosystem::Ruby => Vec::new(),
     }
 }
 
@@ -68,7 +86,7 @@ pub(super) fn warm(host: &Host, request: &Request, plan: &mut Plan) {
     let mut warmer = Warmer { host, request, plan };
     warmer.user_installs();
     for ecosystem in in_use(request.checkout, FOLDERS_FOR_CACHES) {
-        caches(ecosystem).iter().for_each(|cache| warmer.cache(cache));
+        caches(ecosystem).into_iter().for_each(|cache| warmer.cache(cache));
         match ecosystem {
             Ecosystem::Cargo => warmer.cargo(),
             Ecosystem::Go => warmer.go_modules(),
@@ -78,44 +96,65 @@ pub(super) fn warm(host: &Host, request: &Request, plan: &mut Plan) {
 }
 
 impl Warmer<'_> {
-    fn cache(&mut self, &((variable, usual), part, (offline, online)): &Cache) {
-        let Some(folder) = self.host.tool_folder(variable, usual) else { return };
-        let depth = if self.request.online { online } else { offline };
-        let within = |folder: &Path| folder.join(part).components().collect::<PathBuf>();
-        if !self.request.overlays {
-            self.mirror(within(&folder), within(usual.as_ref()), depth);
-        } else if self.in_place(within(&folder)) && !variable.is_empty() {
-            self.plan.set(variable, folder);
+    fn cache(&mut self, Cache { place, part, stand_in }: Cache) {
+        let Some(folder) = self.host.folder(place) else { return };
+        let [source, in_home]: [PathBuf; 2] =
+            [&*folder, place.usual.as_ref()].map(|top| top.join(part).components().collect());
+        match (self.request.tier, stand_in) {
+            (Tier::Full, _) => {
+                if self.show(source)
+                    && let Some(variable) = place.variable
+                {
+                    self.plan.set(variable, folder);
+                }
+            }
+            (Tier::Basic, StandIn::Mirrored { offline, online }) => {
+                self.mirror(source, in_home, if self.request.online { online } else { offline });
+            }
+            (Tier::Basic, StandIn::Lent) => self.lend(&source, in_home),
         }
     }
 
-    /// Shows `folder` at its own path, if it exists.
-    fn in_place(&mut self, folder: PathBuf) -> bool {
-        let Plan { overlaid, readable, .. } = self.plan;
-        let shown = self.host.can_show(&folder);
-        if self.request.overlays { overlaid } else { readable }.extend(shown.then_some(folder));
-        shown
+    /// Shows `folder` at its own path, and says whether it could.
+    fn show(&mut self, folder: PathBuf) -> bool {
+        let can_show = self.host.can_show(&folder);
+        match self.request.tier {
+            Tier::Full if can_show => self.plan.overlaid.push(folder),
+            Tier::Basic if can_show => self.plan.readable.push(folder),
+            _ => {}
+        }
+        can_show
     }
 
     fn mirror(&mut self, source: PathBuf, in_home: PathBuf, depth: u8) {
         if depth != NONE && self.host.can_show(&source) {
             self.plan.readable.push(source.clone());
-            self.plan.furnishings.push((in_home, Furnishing::Mirror { source, depth }));
+            self.plan.furnishings.0.push(Mirror { source, in_home, depth });
+        }
+    }
+
+    fn lend(&mut self, source: &Path, in_home: PathBuf) {
+        if self.host.can_show(source)
+            && let Ok(source) = source.canonicalize()
+        {
+            self.plan.lent.push(source.clone());
+            self.mirror(source, in_home, 1);
         }
     }
 
     /// What `pip install --user`, `cargo install` and their kind have left, and may add to.
     fn user_installs(&mut self) {
         let Some(home) = &self.host.home else { return };
-        self.cache(&(("", ".local"), "lib", (1, 3)));
-        if self.request.overlays && self.request.online {
+        let stand_in = StandIn::Mirrored { offline: 1, online: 3 };
+        self.cache(Cache { place: Place::fixed(".local"), part: "lib", stand_in });
+        if self.request.tier == Tier::Full && self.request.online {
             for programs in HOME_PROGRAMS {
-                self.in_place(home.join(programs));
+                self.show(home.join(programs));
             }
             // pip has no other place to turn to while one of these is active.
             let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| self.host.path(name));
             for folder in active.into_iter().flatten() {
-                self.in_place(folder);
+                self.show(folder);
             }
         }
     }
@@ -123,9 +162,8 @@ impl Warmer<'_> {
     /// Cargo rebuilds every dependency whose source has moved, so its folder stays where it is
     /// unless cargo may have to write to it and cannot.
     fn cargo(&mut self) {
-        let (variable, usual) = CARGO_HOME;
-        let Some(folder) = self.host.tool_folder(variable, usual) else { return };
-        let Request { overlays, online, home, .. } = *self.request;
+        let Some(folder) = self.host.folder(CARGO_HOME) else { return };
+        let (Request { tier, online, home, .. }, usual) = (*self.request, CARGO_HOME.usual);
         let settings = ["config.toml", "config"].map(|name| folder.join(name));
         let settings = settings.into_iter().find(|file| file.is_file());
         // Cargo stops at settings that it finds and may not read.
@@ -134,12 +172,12 @@ impl Warmer<'_> {
         self.plan.readable.extend(settings.clone());
 
         let registry = folder.join("registry");
-        let suffices = || registry.is_dir() && (overlays || (!online && is_unpacked(&registry)));
+        let suffices =
+            || registry.is_dir() && (tier == Tier::Full || (!online && is_unpacked(&registry)));
         if folder == home.join(usual) || (shareable && suffices()) {
-            self.in_place(folder.join("git"));
-            self.in_place(registry);
-            self.plan.set(variable, folder);
-            return;
+            self.show(folder.join("git"));
+            self.show(registry);
+            return self.plan.set("CARGO_HOME", folder);
         }
         let parts = [
             ("registry/cache", 2),
@@ -151,8 +189,8 @@ impl Warmer<'_> {
         for (part, depth) in parts {
             self.mirror(folder.join(part), Path::new(usual).join(part), depth);
         }
-        let link = |source| (".cargo/config.toml".into(), Furnishing::Mirror { source, depth: 0 });
-        self.plan.furnishings.extend(settings.map(link));
+        let link = |source| Mirror { source, in_home: ".cargo/config.toml".into(), depth: 0 };
+        self.plan.furnishings.0.extend(settings.map(link));
     }
 
     /// Go's build cache records where modules lie, so the same holds for these. When they must
@@ -160,13 +198,13 @@ impl Warmer<'_> {
     fn go_modules(&mut self) {
         let under_gopath = || Some(self.host.paths("GOPATH").next()?.join("pkg/mod"));
         let folder = self.host.path("GOMODCACHE").or_else(under_gopath);
-        let Some(folder) = folder.or_else(|| self.host.tool_folder("", "go/pkg/mod")) else {
+        let Some(folder) = folder.or_else(|| self.host.folder(Place::fixed("go/pkg/mod"))) else {
             return;
         };
-        if !self.in_place(folder.clone()) {
+        if !self.show(folder.clone()) {
             return;
         }
-        if self.request.overlays || !self.request.online {
+        if self.request.tier == Tier::Full || !self.request.online {
             return self.plan.set("GOMODCACHE", folder);
         }
         let planned = self.plan.variables.iter().find(|(name, _)| name == "GOPROXY");
@@ -179,8 +217,8 @@ impl Warmer<'_> {
 
 /// Whether cargo has unpacked all that it has downloaded. Caches restored in CI lack that part.
 fn is_unpacked(registry: &Path) -> bool {
-    let count = |folder: PathBuf| fs::read_dir(folder).map_or(0, Iterator::count);
-    let mut sources = fs::read_dir(registry.join("cache")).into_iter().flatten().flatten();
-    sources
-        .all(|source| count(source.path()) <= count(registry.join("src").join(source.file_name())))
+    listing(registry.join("cache")).all(|downloaded| {
+        let unpacked = registry.join("src").join(downloaded.file_name());
+        listing(downloaded.path()).count() <= listing(unpacked).count()
+    })
 }

@@ -1,14 +1,18 @@
 //! Finds the credentials that lie within what a sandbox may read.
 
 use std::{
+    collections::BTreeSet,
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Mutex,
+    time::{Duration, Instant},
 };
 
 use rustix::fs::{Access, access};
 
 use super::{caches::CARGO_HOME, host::Host};
+use crate::paths::{is_within, listing};
 
 /// Readable by everyone, and not for a sandbox.
 const SYSTEM_LOGINS: [&str; 6] = [
@@ -38,17 +42,19 @@ const PUBLIC_FOLDERS: [&str; 4] = ["/etc/alternatives", "/etc/fonts", "/etc/ssl/
 
 pub(super) fn within(host: &Host, readable: &[PathBuf]) -> Vec<PathBuf> {
     let mut hidden = Vec::from(SYSTEM_LOGINS.map(PathBuf::from));
-    closed_to_others(Path::new("/etc"), &mut hidden);
+    hidden.extend(closed_in_etc());
     hidden.extend(host.private.iter().cloned());
 
-    let prefixes = host.paths("PATH").filter_map(|entry| Some(entry.parent()?.to_owned()));
-    let settings = prefixes.flat_map(|prefix| INSTALL_SETTINGS.map(|file| prefix.join(file)));
-    let is_shown = |path: &PathBuf| readable.iter().any(|shown| path.starts_with(shown));
+    let prefixes: BTreeSet<_> =
+        host.paths("PATH").filter_map(|entry| Some(entry.parent()?.to_owned())).collect();
+    let settings =
+        prefixes.iter().flat_map(|prefix| INSTALL_SETTINGS.map(|file| prefix.join(file)));
+    let is_shown = |path: &PathBuf| is_within(path, readable);
     let settings = settings.chain(SYSTEM_SETTINGS.map(PathBuf::from)).filter(is_shown);
     hidden.extend(settings.filter(|file| may_hold_login(file)));
 
     // Container images keep cargo's folder under /usr.
-    if let Some(cargo) = host.tool_folder(CARGO_HOME.0, CARGO_HOME.1).filter(is_shown) {
+    if let Some(cargo) = host.folder(CARGO_HOME).filter(is_shown) {
         hidden.extend(["credentials", "credentials.toml"].map(|file| cargo.join(file)));
         let settings = ["config", "config.toml"].map(|file| cargo.join(file));
         hidden.extend(settings.into_iter().filter(|file| may_hold_login(file)));
@@ -62,9 +68,23 @@ pub(super) fn within(host: &Host, readable: &[PathBuf]) -> Vec<PathBuf> {
     hidden.into_iter().filter(is_shown).filter_map(real).filter(is_shown).collect()
 }
 
+/// The walk is the larger part of planning. A view goes by it for as long as it lives, so views
+/// that are made within a second, as in a batch, can share one.
+fn closed_in_etc() -> Vec<PathBuf> {
+    static LAST_WALK: Mutex<Option<(Instant, Vec<PathBuf>)>> = Mutex::new(None);
+    let mut last = LAST_WALK.lock().unwrap();
+    last.take_if(|(started, _)| started.elapsed() > Duration::from_secs(1));
+    let walk = || {
+        let (started, mut found) = (Instant::now(), Vec::new());
+        closed_to_others(Path::new("/etc"), &mut found);
+        (started, found)
+    };
+    last.get_or_insert_with(walk).1.clone()
+}
+
 /// Whatever this user may read and the next may not: for root, `/etc/shadow` and every host key.
 pub(super) fn closed_to_others(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in listing(folder) {
         if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
             continue;
         }

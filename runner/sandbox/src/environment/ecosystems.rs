@@ -2,9 +2,10 @@
 
 use std::{
     collections::{BTreeSet, VecDeque},
-    fs,
     path::Path,
 };
+
+use crate::paths::listing;
 
 /// How many folders to read, nearest first: a fixed cost, whatever the repository's size.
 const FOLDERS_FOR_HOSTS: usize = 500;
@@ -25,64 +26,97 @@ pub(super) enum Ecosystem {
     Ruby,
 }
 
-/// Lists of words.
 struct Signs {
+    ecosystem: Ecosystem,
     /// A manifest's name, or a dot and the way it ends.
-    manifests: &'static str,
-    programs: &'static str,
-    hosts: &'static str,
+    manifests: &'static [&'static str],
+    programs: &'static [&'static str],
+    hosts: &'static [&'static str],
 }
 
-impl Ecosystem {
-    const ALL: [Self; 8] = {
-        use Ecosystem::*;
-        [Cargo, DotNet, Go, Gradle, Maven, Npm, Python, Ruby]
-    };
+const SIGNS: [Signs; 8] = [
+    Signs {
+        ecosystem: Ecosystem::Cargo,
+        manifests: &["Cargo.toml"],
+        programs: &["cargo"],
+        hosts: &["index.crates.io", "static.crates.io"],
+    },
+    Signs {
+        ecosystem: Ecosystem::DotNet,
+        manifests: &[".csproj", ".fsproj", ".sln"],
+        programs: &["dotnet"],
+        hosts: &["api.nuget.org"],
+    },
+    Signs {
+        ecosystem: Ecosystem::Go,
+        manifests: &["go.mod", "go.work"],
+        programs: &["go"],
+        hosts: &["proxy.golang.org", "sum.golang.org"],
+    },
+    Signs {
+        ecosystem: Ecosystem::Gradle,
+        manifests: &[".gradle", ".gradle.kts"],
+        programs: &["gradle", "gradlew"],
+        hosts: &[
+            "repo.maven.apache.org",
+            "repo1.maven.org",
+            "plugins.gradle.org",
+            "plugins-artifacts.gradle.org",
+            "services.gradle.org",
+        ],
+    },
+    Signs {
+        ecosystem: Ecosystem::Maven,
+        manifests: &["pom.xml"],
+        programs: &["mvn", "mvnw"],
+        hosts: &["repo.maven.apache.org", "repo1.maven.org"],
+    },
+    Signs {
+        ecosystem: Ecosystem::Npm,
+        manifests: &["package.json"],
+        programs: &["bun", "corepack", "npm", "npx", "pnpm", "yarn"],
+        hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"],
+    },
+    Signs {
+        ecosystem: Ecosystem::Python,
+        manifests: &[
+            "Pipfile",
+            "pyproject.toml",
+            "requirements.txt",
+            "setup.cfg",
+            "setup.py",
+            "tox.ini",
+        ],
+        programs: &["pip", "pip3", "pipenv", "pipx", "poetry", "tox", "uv", "uvx"],
+        hosts: &["pypi.org", "files.pythonhosted.org"],
+    },
+    Signs {
+        ecosystem: Ecosystem::Ruby,
+        manifests: &["Gemfile", ".gemspec"],
+        programs: &["bundle", "gem"],
+        hosts: &["rubygems.org", "index.rubygems.org"],
+    },
+];
 
-    fn signs(self) -> Signs {
-        let (manifests, programs, hosts) = match self {
-            Self::Cargo => ("Cargo.toml", "cargo", "index.crates.io static.crates.io"),
-            Self::DotNet => (".csproj .fsproj .sln", "dotnet", "api.nuget.org"),
-            Self::Go => ("go.mod go.work", "go", "proxy.golang.org sum.golang.org"),
-            Self::Gradle => (
-                ".gradle .gradle.kts",
-                "gradle gradlew",
-                "repo.maven.apache.org repo1.maven.org plugins.gradle.org \
-                 plugins-artifacts.gradle.org services.gradle.org",
-            ),
-            Self::Maven => ("pom.xml", "mvn mvnw", "repo.maven.apache.org repo1.maven.org"),
-            Self::Npm => (
-                "package.json",
-                "bun corepack npm npx pnpm yarn",
-                "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com",
-            ),
-            Self::Python => (
-                "Pipfile pyproject.toml requirements.txt setup.cfg setup.py tox.ini",
-                "pip pip3 pipenv pipx poetry tox uv uvx",
-                "pypi.org files.pythonhosted.org",
-            ),
-            Self::Ruby => ("Gemfile .gemspec", "bundle gem", "rubygems.org index.rubygems.org"),
-        };
-        Signs { manifests, programs, hosts }
+impl Signs {
+    fn has_manifest(&self, file: &str) -> bool {
+        let names_it = |name: &&str| file == *name || name.starts_with('.') && file.ends_with(name);
+        self.manifests.iter().any(names_it)
     }
 
-    fn has_manifest(self, file: &str) -> bool {
-        let mut manifests = self.signs().manifests.split(' ');
-        manifests.any(|name| file == name || (name.starts_with('.') && file.ends_with(name)))
-    }
-
-    fn is_run_by(self, command: &str) -> bool {
+    fn is_run_by(&self, command: &str) -> bool {
         let mut words = command.split(|c: char| c.is_whitespace() || "/;&|()'\"".contains(c));
-        words.any(|word| self.signs().programs.split(' ').any(|program| program == word))
+        words.any(|word| self.programs.contains(&word))
     }
 }
 
 /// The hosts that `setup` commands may reach in this checkout.
 pub fn package_hosts(checkout: &Path, setup: &[String]) -> BTreeSet<&'static str> {
-    let is_run = |ecosystem: &Ecosystem| setup.iter().any(|command| ecosystem.is_run_by(command));
-    let used = in_use(checkout, FOLDERS_FOR_HOSTS).into_iter();
-    let used = used.chain(Ecosystem::ALL.into_iter().filter(is_run));
-    used.flat_map(|ecosystem| ecosystem.signs().hosts.split(' ')).collect()
+    let used = in_use(checkout, FOLDERS_FOR_HOSTS);
+    let is_needed = |signs: &&Signs| {
+        used.contains(&signs.ecosystem) || setup.iter().any(|command| signs.is_run_by(command))
+    };
+    SIGNS.iter().filter(is_needed).flat_map(|signs| signs.hosts).copied().collect()
 }
 
 pub(super) fn in_use(checkout: &Path, most_folders: usize) -> BTreeSet<Ecosystem> {
@@ -93,10 +127,11 @@ pub(super) fn in_use(checkout: &Path, most_folders: usize) -> BTreeSet<Ecosystem
     for _ in 0..most_folders {
         let Some(folder) = queue.pop_front() else { break };
         let most = if folder == checkout { usize::MAX } else { MOST_ENTRIES };
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(most) {
+        for entry in listing(folder).take(most) {
             let Ok(name) = entry.file_name().into_string() else { continue };
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                used.extend(Ecosystem::ALL.into_iter().filter(|each| each.has_manifest(&name)));
+                let shown = SIGNS.iter().filter(|signs| signs.has_manifest(&name));
+                used.extend(shown.map(|signs| signs.ecosystem));
             } else if !name.starts_with('.') && !FOREIGN_FOLDERS.contains(&name.as_str()) {
                 queue.push_back(entry.path());
             }

@@ -21,6 +21,23 @@ pub(super) struct Host {
     pub private: Vec<PathBuf>,
 }
 
+/// Where a tool keeps its files: where `variable` says, or else at `usual` in the home folder.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub variable: Option<&'static str>,
+    pub usual: &'static str,
+}
+
+impl Place {
+    pub const fn moved_by(variable: &'static str, usual: &'static str) -> Self {
+        Self { variable: Some(variable), usual }
+    }
+
+    pub const fn fixed(usual: &'static str) -> Self {
+        Self { variable: None, usual }
+    }
+}
+
 pub(super) fn usable_home(home: &Path) -> Option<PathBuf> {
     let is_system = |home: &Path| home.parent().is_none() || home.starts_with("/usr/sbin");
     (is_plain(home) && home.is_dir() && !is_system(home)).then(|| home.components().collect())
@@ -42,7 +59,7 @@ impl Host {
         host
     }
 
-    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+    fn variable(&self, name: &str) -> Option<&OsStr> {
         self.variables.get(OsStr::new(name)).map(OsString::as_os_str)
     }
 
@@ -59,10 +76,10 @@ impl Host {
             .filter(|path| is_plain(path))
     }
 
-    /// Where a tool keeps its files: where `variable` says, or else at `usual` in the home folder.
-    pub fn tool_folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+    pub fn folder(&self, Place { variable, usual }: Place) -> Option<PathBuf> {
         let in_caches = || Some(self.path("XDG_CACHE_HOME")?.join(usual.strip_prefix(".cache/")?));
-        self.path(variable).or_else(in_caches).or_else(|| Some(self.home.as_ref()?.join(usual)))
+        let in_home = || Some(self.home.as_ref()?.join(usual));
+        variable.and_then(|name| self.path(name)).or_else(in_caches).or_else(in_home)
     }
 
     /// Whether `path` exists, and showing all of it shows no folder that is private or shared.

@@ -9,49 +9,55 @@ mod ecosystems;
 mod furnishing;
 mod host;
 mod relocation;
+mod stale_crates;
 #[cfg(test)]
 mod tests;
 mod toolchains;
 mod variables;
 
 use std::{
-    collections::BTreeSet,
     ffi::OsString,
-    io,
     path::{Path, PathBuf},
 };
 
 pub use ecosystems::package_hosts;
-use furnishing::Furnishing;
+pub use furnishing::Furnishings;
 use host::Host;
 pub use relocation::relocations;
+pub use stale_crates::stale_crates;
 
+use crate::{
+    Tier,
+    paths::{is_within, outermost},
+};
+
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
+    /// In `full`, a host folder can be mounted copy-on-write.
+    pub tier: Tier,
     /// The user's checkout, on the host.
     pub checkout: &'a Path,
     /// The view, as a sandboxed process names it. So are the next two.
     pub root: &'a Path,
-    /// With overlays this is [`host_home`] if there is one: build outputs record its path.
     pub home: &'a Path,
     pub temp: &'a Path,
-    /// Whether a host folder can be mounted copy-on-write.
-    pub overlays: bool,
     /// Whether anything may be downloaded during the run.
     pub online: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Plan {
     /// To read and execute. Sorted, and none lies beneath another. A path may lead through links.
     pub readable: Vec<PathBuf>,
     /// Files and folders beneath `readable` or `overlaid` that must stay unreadable.
     pub hidden: Vec<PathBuf>,
-    /// Folders to mount copy-on-write at their own path. Empty without overlays.
+    /// Folders to mount copy-on-write at their own path. Only in `full`.
     pub overlaid: Vec<PathBuf>,
+    /// Readable folders whose links in the home folder are replaced on a write. Only in `basic`.
+    pub lent: Vec<PathBuf>,
     /// The whole environment, but for the proxy's part.
     pub variables: Vec<(OsString, OsString)>,
-    /// By their paths in the private home folder.
-    furnishings: Vec<(PathBuf, Furnishing)>,
+    pub furnishings: Furnishings,
 }
 
 /// The user's home folder, if it is a folder of its own.
@@ -68,31 +74,17 @@ fn plan_for(host: &Host, request: &Request) -> Plan {
     plan.variables = variables::allowed(host, request);
     plan.readable.extend(variables::named_files(host));
     caches::warm(host, request, &mut plan);
-    plan.furnishings.push((".gitconfig".into(), Furnishing::Text(variables::GIT_CONFIG)));
 
     plan.overlaid = outermost(plan.overlaid);
     plan.readable = outermost(plan.readable);
     plan.hidden = outermost(credentials::within(host, &plan.readable));
-    plan.readable.retain(|path| !plan.overlaid.iter().any(|overlaid| path.starts_with(overlaid)));
+    plan.readable.retain(|path| !is_within(path, &plan.overlaid));
     plan
 }
 
 impl Plan {
-    /// Fills the private home folder, which no sandboxed process may have touched yet.
-    pub fn furnish(&self, home: &Path) -> io::Result<()> {
-        self.furnishings
-            .iter()
-            .try_for_each(|(path, furnishing)| furnishing.place(&home.join(path)))
-    }
-
     fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.retain(|(existing, _)| existing != name);
         self.variables.push((name.into(), value.into()));
     }
-}
-
-fn outermost(paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(BTreeSet::from_iter(paths));
-    paths.dedup_by(|path, kept| path.starts_with(kept));
-    paths
 }

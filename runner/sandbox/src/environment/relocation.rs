@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::Edit;
+use crate::{
+    Edit,
+    paths::{is_direct, listing},
+};
 
 /// A larger file in `bin` is a compiled program.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
@@ -23,9 +26,9 @@ pub fn relocations(checkout: &Path, root: &Path, warm: &[PathBuf]) -> Vec<Edit> 
 
     let mut files = Vec::new();
     for environment in environments {
-        files.extend(entries(&environment.join("bin")));
-        for version in entries(&environment.join("lib")) {
-            files.extend(entries(&version.join("site-packages")).filter(|file| names_source(file)));
+        files.extend(entries(environment.join("bin")));
+        for version in entries(environment.join("lib")) {
+            files.extend(entries(version.join("site-packages")).filter(|file| names_source(file)));
         }
     }
     let relocate = |file: PathBuf| {
@@ -42,9 +45,8 @@ pub fn relocations(checkout: &Path, root: &Path, warm: &[PathBuf]) -> Vec<Edit> 
 }
 
 /// Nothing, if the path leads through a link: that could bring any file of the host into the view.
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let real = folder.canonicalize().ok().filter(|real| real == folder);
-    real.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path())
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    is_direct(&folder).then_some(folder).into_iter().flat_map(listing).map(|entry| entry.path())
 }
 
 fn names_source(file: &Path) -> bool {

@@ -4,6 +4,10 @@ use std::{
 };
 
 use super::*;
+use crate::Tier::{Basic, Full};
+
+const ONLINE: bool = true;
+const OFFLINE: bool = false;
 
 /// A host with a home folder and a checkout of its own.
 struct Machine {
@@ -33,23 +37,22 @@ impl Machine {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    fn plan(&self, overlays: bool, online: bool) -> Plan {
+    fn plan(&self, tier: Tier, online: bool) -> Plan {
         let checkout = &self.home("work/repo");
         let variables = self.variables.iter().map(|(name, value)| (name.into(), value.into()));
-        let (root, home) = match overlays {
-            true => (checkout.clone(), self.home("")),
-            false => ("/view/root".into(), "/view/home".into()),
+        let (root, home) = match tier {
+            Full => (checkout.clone(), self.home("")),
+            Basic => ("/view/root".into(), "/view/home".into()),
         };
         let request =
-            Request { checkout, root: &root, home: &home, temp: "/tmp".as_ref(), overlays, online };
+            Request { checkout, root: &root, home: &home, temp: "/tmp".as_ref(), tier, online };
         plan_for(&Host::new(variables.collect(), checkout), &request)
     }
 
     #[track_caller]
     fn shows(&self, plan: &Plan, shown: &[&str], unseen: &[&str]) {
         let sees = |file: &str| {
-            let within =
-                |paths: &[PathBuf]| paths.iter().any(|path| self.home(file).starts_with(path));
+            let within = |paths| is_within(&self.home(file), paths);
             (within(&plan.readable) || within(&plan.overlaid)) && !within(&plan.hidden)
         };
         shown.iter().for_each(|file| assert!(sees(file), "{file} is not shown: {plan:#?}"));
@@ -91,8 +94,8 @@ fn toolchains_are_shown_without_the_logins_beside_them() {
     let path = "~/.cargo/bin:~/.npm-global/bin:~/.fly/bin:~/jdk/bin:~/bin:/usr/bin";
     let variables = [("PATH", path), ("RUNNER_TOOL_CACHE", "~/tools")];
     let machine = Machine::with(&[&shown[..], &unseen].concat(), &variables);
-    for (overlays, online) in [(true, true), (true, false), (false, true), (false, false)] {
-        machine.shows(&machine.plan(overlays, online), &shown, &unseen);
+    for (tier, online) in [(Full, ONLINE), (Full, OFFLINE), (Basic, ONLINE), (Basic, OFFLINE)] {
+        machine.shows(&machine.plan(tier, online), &shown, &unseen);
     }
 }
 
@@ -106,7 +109,7 @@ fn no_variable_opens_a_private_folder() {
             let machine = Machine::with(&[&unseen[..], &["work/repo/go.mod"]].concat(), &variables);
             symlink(machine.home(""), machine.home("link")).unwrap();
             machine.shows(
-                &machine.plan(true, true),
+                &machine.plan(Full, ONLINE),
                 &[],
                 &[&unseen[..], &["link/.ssh/id"]].concat(),
             );
@@ -128,7 +131,7 @@ fn links_on_the_path_lead_to_their_installs() {
     symlink(machine.home("python/bin/python3"), machine.home(venv).join("bin/python")).unwrap();
     symlink(machine.home("dotfiles/script"), machine.home(".local/bin/script")).unwrap();
     symlink("loop", machine.home(".local/bin/loop")).unwrap();
-    machine.shows(&machine.plan(false, false), &shown, &unseen);
+    machine.shows(&machine.plan(Basic, OFFLINE), &shown, &unseen);
 }
 
 #[test]
@@ -138,10 +141,10 @@ fn settings_are_shown_unless_they_hold_a_login() {
     let machine = Machine::with(&[files, others].concat(), &[("PATH", "~/maven/bin")]);
     machine.write(files[0], "[build]\njobs = 2\n");
     machine.write(files[1], "<settings><!-- <password>sample</password> --></settings>");
-    machine.shows(&machine.plan(true, false), &files, &[]);
+    machine.shows(&machine.plan(Full, OFFLINE), &files, &[]);
     machine.write(files[0], "[http]\nproxy = 'http://me:word@proxy.test'\n");
     machine.write(files[1], "<settings><!-- real --><password>word</password></settings>");
-    machine.shows(&machine.plan(true, false), &others[..1], &files);
+    machine.shows(&machine.plan(Full, OFFLINE), &others[..1], &files);
 }
 
 #[test]
@@ -164,7 +167,7 @@ fn only_listed_variables_come_through() {
         ("LC_ALL", "C"),
         ("PATH", ":.:bin:~/work/repo/.venv/bin:/usr/bin"),
     ];
-    let plan = Machine::with(&[], &variables).plan(false, false);
+    let plan = Machine::with(&[], &variables).plan(Basic, OFFLINE);
     let passed = variables.map(|(name, _)| variable(&plan, name));
     let path = "/view/root/.venv/bin:/usr/bin:\
                 /view/home/.local/bin:/view/home/.cargo/bin:/view/home/go/bin";
@@ -174,13 +177,13 @@ fn only_listed_variables_come_through() {
 #[test]
 fn cargo_stays_in_place_until_it_has_to_write() {
     let machine = Machine::with(&["work/repo/Cargo.toml", ".cargo/registry/cache/io/a.crate"], &[]);
-    let in_place = |online| variable(&machine.plan(false, online), "CARGO_HOME").is_some();
-    assert!(!in_place(false), "a.crate has to be unpacked");
+    let in_place = |online| variable(&machine.plan(Basic, online), "CARGO_HOME").is_some();
+    assert!(!in_place(OFFLINE), "a.crate has to be unpacked");
     machine.write(".cargo/registry/src/io/a/lib.rs", "source");
-    assert!(in_place(false) && !in_place(true));
+    assert!(in_place(OFFLINE) && !in_place(ONLINE));
 
     let home = tempfile::tempdir().unwrap();
-    machine.plan(false, true).furnish(home.path()).unwrap();
+    machine.plan(Basic, ONLINE).furnishings.place(home.path()).unwrap();
     let sources = home.path().join(".cargo/registry/src/io");
     assert_eq!(fs::read_to_string(sources.join("a/lib.rs")).unwrap(), "source");
     fs::create_dir(sources.join("b")).unwrap();

@@ -3,10 +3,12 @@
 use std::{
     collections::HashSet,
     fs,
-    path::{Path, PathBuf},
+    os::unix::fs::MetadataExt,
+    path::{Component, Path, PathBuf},
 };
 
-use super::host::Host;
+use super::host::{Host, Place};
+use crate::paths::{is_within, listing};
 
 const SYSTEM: [&str; 12] = [
     "/bin",
@@ -22,6 +24,9 @@ const SYSTEM: [&str; 12] = [
     "/home/linuxbrew/.linuxbrew",
     "/var/lib/ca-certificates",
 ];
+
+/// The links in these are many, and the distribution's own.
+const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 
 /// Version managers, whose shims find their installs at run time: the variable that moves each
 /// one's folder, and its usual place in the home folder.
@@ -82,8 +87,9 @@ struct Search<'a> {
 pub(super) fn readable(host: &Host) -> Vec<PathBuf> {
     let system = SYSTEM.into_iter().map(PathBuf::from).filter(|path| path.exists());
     let mut search = Search { host, found: system.collect(), searched: HashSet::new() };
-    let managers =
-        MANAGERS.iter().filter_map(|(variable, usual)| host.tool_folder(variable, usual));
+    let managers = MANAGERS
+        .iter()
+        .filter_map(|(variable, usual)| host.folder(Place::moved_by(variable, usual)));
     let installs = INSTALLS.iter().filter_map(|variable| host.path(variable));
     for folder in managers.chain(installs) {
         search.show(&folder);
@@ -98,15 +104,19 @@ pub(super) fn readable(host: &Host) -> Vec<PathBuf> {
 
 impl Search<'_> {
     fn shows(&self, path: &Path) -> bool {
-        self.found.iter().any(|found| path.starts_with(found))
+        is_within(path, &self.found)
     }
 
+    /// Says whether `path` is shown now.
     fn show(&mut self, path: &Path) -> bool {
-        let showable = self.shows(path) || self.host.can_show(path);
-        if showable && !self.shows(path) {
+        if self.shows(path) {
+            return true;
+        }
+        let can_show = self.host.can_show(path);
+        if can_show {
             self.found.push(path.into());
         }
-        showable
+        can_show
     }
 
     /// Shows a folder of programs, and the install that it is part of.
@@ -131,15 +141,10 @@ impl Search<'_> {
     }
 
     fn follow_links_in(&mut self, folder: &Path) {
-        // These are long, and the distribution's own.
-        if ["/bin", "/sbin", "/usr/bin", "/usr/sbin"]
-            .iter()
-            .any(|system| folder == Path::new(system))
-            || !self.shows(folder)
-        {
+        if SYSTEM_PROGRAMS.map(Path::new).contains(&folder) || !self.shows(folder) {
             return;
         }
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        for entry in listing(folder) {
             if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
                 self.follow(&entry.path());
             }
@@ -173,14 +178,13 @@ fn is_bin(folder: &Path) -> bool {
 }
 
 fn is_program(path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
     path.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
 }
 
 fn normalise(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut normal, part| {
         match part {
-            std::path::Component::ParentDir => drop(normal.pop()),
+            Component::ParentDir => drop(normal.pop()),
             _ => normal.push(part),
         }
         normal

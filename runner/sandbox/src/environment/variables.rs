@@ -5,16 +5,9 @@ use std::{ffi::OsString, path::PathBuf};
 use super::{
     Request,
     credentials::has_url_login,
-    host::Host,
+    host::{Host, Place},
     toolchains::{INSTALLS, MANAGERS},
 };
-
-/// An identity in a file, not in variables, so that a test's own `git config` still wins.
-pub(super) const GIT_CONFIG: &str = "\
-[user]\n\tname = Patchlock\n\temail = patchlock@localhost\n\
-[safe]\n\tdirectory = *\n\
-[gc]\n\tauto = 0\n\
-[maintenance]\n\tauto = false\n";
 
 const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -42,21 +35,27 @@ pub(super) fn named_files(host: &Host) -> impl Iterator<Item = PathBuf> {
     named.filter(|path| !path.starts_with("/etc") && host.can_show(path))
 }
 
-pub(super) fn allowed(host: &Host, request: &Request) -> Vec<(OsString, OsString)> {
+fn settings(host: &Host) -> Vec<(OsString, OsString)> {
     let is_setting = |name: &str| {
         SETTINGS.split(' ').chain(PATH_LISTS.split(' ')).any(|allowed| allowed == name)
             || SETTING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     };
-    let mut variables: Vec<(OsString, OsString)> = (host.variables.iter())
+    (host.variables.iter())
         .filter(|(name, _)| name.to_str().is_some_and(is_setting))
         .filter(|(_, value)| !has_url_login(&value.to_string_lossy()))
         .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+        .collect()
+}
+
+pub(super) fn allowed(host: &Host, request: &Request) -> Vec<(OsString, OsString)> {
+    let mut variables = settings(host);
     let mut set = |name: &str, value: OsString| variables.push((name.into(), value));
 
     // Named outright, since the home folder inside may not be the one that holds them.
     for (name, usual) in MANAGERS {
-        if let Some(folder) = host.tool_folder(name, usual).filter(|folder| folder.is_dir()) {
+        if let Some(folder) =
+            host.folder(Place::moved_by(name, usual)).filter(|folder| folder.is_dir())
+        {
             set(name, folder.into());
         }
     }
@@ -80,7 +79,7 @@ pub(super) fn allowed(host: &Host, request: &Request) -> Vec<(OsString, OsString
     let (home, temp) = (request.home.display(), request.temp.display());
     let jvm = format!("-Duser.home=\"{home}\" -Djava.io.tmpdir=\"{temp}\" -XX:-UsePerfData");
     set("JAVA_TOOL_OPTIONS", jvm.into());
-    if host.tool_folder("PYENV_ROOT", ".pyenv").is_some_and(|folder| folder.is_dir()) {
+    if host.folder(Place::moved_by("PYENV_ROOT", ".pyenv")).is_some_and(|folder| folder.is_dir()) {
         // pyenv fails a finished `pip install` if it cannot then rewrite its shims.
         set("BASH_FUNC_pyenv-rehash%%", "() { :; }".into());
     }

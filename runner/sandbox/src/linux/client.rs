@@ -3,7 +3,6 @@
 use std::io::{self, PipeReader, Read, Seek, Write};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,18 +12,21 @@ use rustix::fs::MemfdFlags;
 use super::Door;
 use super::channel::{Channel, hung_up, readable, ready};
 use super::complaints::complaints;
-use super::wire::{Reply, Request};
+use super::wire::{Reply, Request, Spawn};
 use crate::error::Doing;
 use crate::{Bounded, Command, Error, Exit, Program};
 
 /// What a command's end looks like when the sandbox dies around it.
 const KILLED: Exit = Exit { code: 128 + libc::SIGKILL };
 
+const PIPE_BYTES: usize = 256 << 10;
+
 #[derive(Clone, Debug)]
 pub struct Client(Arc<Mutex<Route>>);
 
 #[derive(Debug)]
 struct Route {
+    /// Brings each new sandbox's `requests`.
     door: Option<Channel>,
     requests: Option<Channel>,
 }
@@ -48,7 +50,7 @@ impl Client {
         };
         let streams: Vec<_> =
             [&stdout, &stderr].into_iter().chain(&stdin).map(AsFd::as_fd).collect();
-        match self.ask(&Request::Spawn { program, env, apart }, &streams)? {
+        match self.ask(&Request::Spawn(Spawn { program, env, apart }), &streams)? {
             (Reply::Failed(reason), ..) => Err(Error::Spawn { program: name, reason }),
             (_, _, channel) => Ok(Child { channel, exit: Mutex::new(None) }),
         }
@@ -64,6 +66,8 @@ impl Client {
         on_output: &mut dyn FnMut(&[u8]),
     ) -> Result<Option<Exit>, Error> {
         let (mut output, stdout) = io::pipe().doing("make a pipe")?;
+        // Only a matter of speed: the command can go on printing while its output is redacted.
+        let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
         let stderr = stdout.try_clone().doing("make a pipe")?;
         let stdin =
             (!input.is_empty()).then(|| in_memory(input)).transpose().doing("pass input")?;
@@ -166,7 +170,7 @@ impl Child {
         deliver: &mut dyn FnMut(&[u8]),
     ) -> io::Result<bool> {
         let start = Instant::now();
-        let mut buffer = vec![0; 64 << 10];
+        let mut buffer = vec![0; PIPE_BYTES];
         while let Some(left) = timeout.checked_sub(start.elapsed()) {
             let fds = [self.channel.as_fd(), output.as_fd()].map(|fd| (fd, PollFlags::IN));
             match ready(&fds, Some(left))?[..] {

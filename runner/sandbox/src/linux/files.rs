@@ -3,14 +3,15 @@
 use std::ffi::CString;
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags, RawDir, SeekFrom};
 use rustix::io::Errno;
 
+use super::removal::remove;
 use crate::Edit;
 
 /// What is at `path` itself, if anything.
@@ -97,9 +98,12 @@ pub fn open_folder(parent: impl AsFd, name: impl rustix::path::Arg) -> Result<Ow
     rustix::fs::openat(parent, name, flags, Mode::empty())
 }
 
+/// It moves the descriptor's offset, so only one thread may list a folder through it.
 pub fn entries(folder: impl AsFd) -> Result<Vec<(CString, FileType)>, Errno> {
-    let mut found = Vec::new();
-    for entry in Dir::read_from(folder)? {
+    rustix::fs::seek(&folder, SeekFrom::Start(0))?;
+    let mut buffer = vec![MaybeUninit::uninit(); 32 << 10];
+    let (mut listing, mut found) = (RawDir::new(folder, &mut buffer), Vec::new());
+    while let Some(entry) = listing.next() {
         let entry = entry?;
         if ![c".", c".."].contains(&entry.file_name()) {
             found.push((entry.file_name().to_owned(), entry.file_type()));
@@ -110,74 +114,5 @@ pub fn entries(folder: impl AsFd) -> Result<Vec<(CString, FileType)>, Errno> {
 
 /// A path that names an open file, for calls that take no descriptor.
 pub fn by_descriptor(fd: impl AsFd) -> PathBuf {
-    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&fd.as_fd())).into()
-}
-
-/// Removes whatever is at `path`, however deep it is and whatever its modes are.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match inspect(path)? {
-        Some(found) if found.is_dir() => clear(path).and_then(|()| fs::remove_dir(path)),
-        Some(_) => fs::remove_file(path),
-        None => Ok(()),
-    }
-}
-
-/// Removes all that is in a folder.
-pub fn clear(folder: &Path) -> io::Result<()> {
-    let top = open_unlocked(CWD, folder)?;
-    while empty(top.as_fd(), top.as_fd(), 0)? {}
-    Ok(())
-}
-
-/// Removes, on every core, what in a folder is easy to remove. `clear` gets the rest.
-pub fn thin_out(folder: BorrowedFd, levels: usize) {
-    let (folders, files): (Vec<_>, Vec<_>) =
-        entries(folder).unwrap_or_default().into_iter().partition(|(_, kind)| kind.is_dir());
-    for (name, _) in files {
-        let _ = rustix::fs::unlinkat(folder, name, AtFlags::empty());
-    }
-    folders.into_par_iter().filter(|_| levels > 0).for_each(|(name, _)| {
-        if let Ok(inner) = open_folder(folder, &name) {
-            thin_out(inner.as_fd(), levels - 1);
-        }
-        let _ = rustix::fs::unlinkat(folder, name, AtFlags::REMOVEDIR);
-    });
-}
-
-/// Folders that lie too deep are moved to `top`, which bounds the stack and the open descriptors.
-/// Says whether any were, so that another pass is needed.
-fn empty(top: BorrowedFd, folder: BorrowedFd, depth: usize) -> Result<bool, Errno> {
-    const DEEPEST: usize = 32;
-    let mut moved = false;
-    for (name, kind) in entries(folder)? {
-        if kind != FileType::Directory {
-            match rustix::fs::unlinkat(folder, &name, AtFlags::empty()) {
-                Err(Errno::ISDIR) => {}
-                removed => {
-                    removed?;
-                    continue;
-                }
-            }
-        }
-        let inner = open_unlocked(folder, &name)?;
-        if depth == DEEPEST {
-            let unique = format!(".deep-{}", rustix::fs::fstat(&inner)?.st_ino);
-            rustix::fs::renameat(folder, &name, top, unique)?;
-            moved = true;
-        } else {
-            moved |= empty(top, inner.as_fd(), depth + 1)?;
-            rustix::fs::unlinkat(folder, &name, AtFlags::REMOVEDIR)?;
-        }
-    }
-    Ok(moved)
-}
-
-/// Goes by a descriptor, because a dead run's last process could still swap in a link.
-fn open_unlocked(parent: BorrowedFd, name: impl rustix::path::Arg) -> Result<OwnedFd, Errno> {
-    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let folder = rustix::fs::openat(parent, name, flags, Mode::empty())?;
-    if rustix::fs::fstat(&folder)?.st_mode & 0o700 != 0o700 {
-        rustix::fs::chmod(by_descriptor(&folder), Mode::RWXU)?;
-    }
-    open_folder(folder, c".")
+    format!("/proc/self/fd/{}", fd.as_fd().as_raw_fd()).into()
 }

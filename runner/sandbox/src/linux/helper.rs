@@ -1,5 +1,6 @@
 //! The caller's handle on the processes that make up a sandbox.
 
+use std::io::ErrorKind::{BrokenPipe, ConnectionReset};
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -10,8 +11,8 @@ use serde::Serialize;
 
 use super::channel::Channel;
 use super::wire::{HELPER_NAME, News, Setup};
-use crate::Error;
 use crate::error::Doing;
+use crate::{Error, Tier};
 
 /// Dropping it ends the sandbox, and waits until every process in it has been reaped.
 #[derive(Debug)]
@@ -19,6 +20,12 @@ pub struct Helper {
     process: Child,
     /// The helper also takes the end of this channel, however it comes, as the order to stop.
     pub control: Arc<Channel>,
+}
+
+/// A helper that is starting up, and has no plan yet.
+pub struct Starting {
+    helper: Helper,
+    requests: Channel,
 }
 
 /// A sandbox that has been built, and in which nothing has run.
@@ -29,14 +36,15 @@ pub struct Ready {
     pub proxy_listener: TcpListener,
 }
 
-impl Helper {
+impl Starting {
     /// Runs this binary afresh, because a fork would carry the caller's secrets in its memory.
-    pub fn start(setup: &Setup) -> Result<Ready, Error> {
+    pub fn new(tier: Tier) -> Result<Self, Error> {
         let starting = "start the sandbox's helper";
         let (control, their_control) = Channel::pair().doing(starting)?;
         let (requests, their_requests) = Channel::pair().doing(starting)?;
         let process = Command::new("/proc/self/exe")
             .arg0(HELPER_NAME)
+            .arg(tier.to_string())
             .env_clear()
             .current_dir("/")
             // It has to outlive a signal to the caller's group, to end what is inside.
@@ -46,14 +54,24 @@ impl Helper {
             .stderr(Stdio::null())
             .spawn()
             .doing(starting)?;
-        let helper = Self { process, control: Arc::new(control) };
+        Ok(Self { helper: Helper { process, control: Arc::new(control) }, requests })
+    }
+
+    pub fn build(self, setup: &Setup) -> Result<Ready, Error> {
+        let Self { helper, requests } = self;
         let proxy_listener = helper.order(setup)?.pop().ok_or(Error::Stopped)?.into();
         Ok(Ready { helper, requests, proxy_listener })
     }
+}
 
+impl Helper {
     /// Sends a message that the helper answers.
     pub fn order(&self, message: &impl Serialize) -> Result<Vec<OwnedFd>, Error> {
-        self.control.send(message, &[]).doing("instruct the sandbox's helper")?;
+        match self.control.send(message, &[]) {
+            // A helper that has ended already has left word of why.
+            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset) => {}
+            sent => sent.doing("instruct the sandbox's helper")?,
+        }
         match self.control.receive() {
             Ok((News::Failed(reason), _)) => Err(Error::Start(reason)),
             Ok((_, fds)) => Ok(fds),

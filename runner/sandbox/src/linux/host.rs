@@ -30,7 +30,6 @@ pub fn check(tier: Tier, checkout: &Path) -> Result<(), String> {
         _ if tier == Tier::Full && !can_overlay(checkout) => {
             Err("the checkout belongs to another user or group".into())
         }
-
         _ => Ok(()),
     }
 }

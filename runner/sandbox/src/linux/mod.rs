@@ -12,10 +12,9 @@ mod furnish;
 mod helper;
 mod host;
 mod inside;
-mod mounts;
+mod removal;
 mod running;
 mod scratch;
-mod stale_crates;
 mod store;
 #[allow(unsafe_code)]
 mod sys;

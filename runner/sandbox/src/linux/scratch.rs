@@ -1,6 +1,6 @@
 //! Private folders that do not outlast the start of the next run.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,8 @@ use std::sync::Once;
 
 use rustix::fs::CWD;
 
-use super::files;
+use super::{files, removal};
+use crate::paths::listing;
 
 const PREFIX: &str = "patchlock-scratch-";
 
@@ -38,18 +39,19 @@ impl Scratch {
         static SWEPT: Once = Once::new();
         SWEPT.call_once(|| Self::places().iter().for_each(|place| sweep(place)));
         let parent = parent.canonicalize()?;
+        let private = PermissionsExt::from_mode(0o700);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(PREFIX).permissions(private);
+        // Until it is locked, another run's sweep can take it for a dead one and remove it.
         loop {
-            let private = PermissionsExt::from_mode(0o700);
-            let made =
-                tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&parent);
-            let path = made?.keep();
-            // Until it is locked, another run's sweep can take it for a dead one.
-            match File::open(&path) {
-                Ok(lock) if lock.lock().map(|()| path.exists())? => {
-                    return Ok(Self { path, _lock: lock });
-                }
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-                _ => {}
+            let path = builder.tempdir_in(&parent)?.keep();
+            let lock = match File::open(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened?,
+            };
+            lock.lock()?;
+            if path.exists() {
+                return Ok(Self { path, _lock: lock });
             }
         }
     }
@@ -58,19 +60,19 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // What cannot be removed now is left to the next sweep.
-        let _ = files::remove(&self.path);
+        let _ = removal::clear_quickly(&self.path).and_then(|()| fs::remove_dir(&self.path));
     }
 }
 
 fn sweep(parent: &Path) {
     let user = rustix::process::geteuid().as_raw();
-    for entry in parent.read_dir().into_iter().flatten().flatten() {
+    for entry in listing(parent) {
         if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
             && let Ok(folder) = files::open_folder(CWD, entry.path()).map(File::from)
             && folder.metadata().is_ok_and(|found| found.uid() == user)
             && folder.try_lock().is_ok()
         {
-            let _ = files::remove(&entry.path());
+            let _ = removal::remove(&entry.path());
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The system calls that neither std nor rustix makes safe.
 
-use std::ffi::c_long;
+use std::ffi::{CString, c_long};
 use std::io;
-use std::mem::{size_of, size_of_val, zeroed};
+use std::mem::zeroed;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 use std::ptr::{null, null_mut};
 
@@ -100,14 +102,16 @@ pub fn inherit(fd: RawFd) -> Result<OwnedFd> {
 }
 
 /// Makes a mount read-only, with all the mounts beneath it.
-pub fn make_read_only(mount: BorrowedFd) -> Result<()> {
+pub fn make_read_only(mount: &Path) -> io::Result<()> {
     let set = rustix::mount::MountAttrFlags::MOUNT_ATTR_RDONLY.bits();
     let attributes: [u64; 4] = [set.into(), 0, 0, 0];
-    let (fd, flags) = (mount.as_raw_fd(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE);
+    let (path, flags) = (CString::new(mount.as_os_str().as_bytes())?, libc::AT_RECURSIVE);
     let (pointer, size) = (attributes.as_ptr(), size_of_val(&attributes));
     // SAFETY: the four words are a `struct mount_attr`, which the kernel only reads.
-    check(unsafe { libc::syscall(libc::SYS_mount_setattr, fd, c"".as_ptr(), flags, pointer, size) })
-        .map(drop)
+    check(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, pointer, size)
+    })?;
+    Ok(())
 }
 
 pub fn bring_up_loopback(socket: BorrowedFd) -> Result<()> {

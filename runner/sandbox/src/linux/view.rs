@@ -1,9 +1,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::furnish::{self, Furnished};
-use super::helper::{Helper, Ready};
-use super::store::Store;
-use super::{Running, Scratch, files, host};
+use super::helper::{Ready, Starting};
+use super::{Running, Scratch, host, store};
 use crate::error::Doing;
 use crate::{Access, Changes, Edit, Error, Probe, Spec, Tier};
 
@@ -17,7 +16,7 @@ pub struct View {
     pub(super) checkout: PathBuf,
     pub(super) setup_commands: Vec<String>,
     probe: Probe,
-    scratch: Scratch,
+    _scratch: Scratch,
 }
 
 /// Finds the best tier, or tries the wanted one, by starting a real sandbox.
@@ -50,6 +49,8 @@ impl View {
     fn create_in(tier: Tier, spec: &Spec) -> Result<Self, Error> {
         host::check(tier, &spec.checkout).map_err(Error::Start)?;
         let place = host::scratch_place(tier, &spec.checkout).map_err(Error::Start)?;
+        // The helper loads and makes its namespaces while the view is being furnished.
+        let helper = Starting::new(tier)?;
         let scratch = Scratch::create_in(&place).doing("make a temporary folder")?;
         let furnished = match Furnished::new(tier, spec, scratch.path()) {
             Err(error) if tier == Tier::Full && is_unsupported(&error) => {
@@ -57,12 +58,12 @@ impl View {
             }
             furnished => furnished.doing(format!("make a view in {}", place.display())),
         }?;
-        let unused = Some(Helper::start(&furnished.setup())?);
+        let unused = Some(helper.build(&furnished.setup())?);
         let means = if tier == Tier::Full { "namespaces, seccomp" } else { "seccomp" };
         let probe =
             Probe { tier, why: format!("{means} and Landlock ABI {}", host::landlock_abi()) };
         let (checkout, setup_commands) = (spec.checkout.clone(), spec.setup.clone());
-        Ok(Self { unused, furnished, checkout, setup_commands, probe, scratch })
+        Ok(Self { unused, furnished, checkout, setup_commands, probe, _scratch: scratch })
     }
 
     pub fn probe(&self) -> &Probe {
@@ -70,49 +71,42 @@ impl View {
     }
 
     pub fn start(mut self, access: Access) -> Result<Running, Error> {
-        let ready =
-            self.unused.take().map_or_else(|| Helper::start(&self.furnished.setup()), Ok)?;
+        let ready = match self.unused.take() {
+            Some(ready) => ready,
+            None => Starting::new(self.probe.tier)?.build(&self.furnished.setup())?,
+        };
         Running::open(self, ready, access)
     }
 
     /// Nothing is listed beneath a folder for which `descend` is false.
     pub fn changes(&mut self, descend: &mut dyn FnMut(&Path) -> bool) -> Result<Changes, Error> {
-        let repository = self.repository();
-        let mut changes = Changes { root: repository.root().to_owned(), ..Changes::default() };
-        repository.compare(descend, &mut changes).doing("list the view's changes")?;
-        changes.removed.sort();
-        changes.written.sort();
-        Ok(changes)
+        let repository = &*self.unmounted().areas.repository.store;
+        store::changes(repository, descend).doing("list the view's changes")
     }
 
     pub fn edit(&mut self, edits: &[Edit]) -> Result<(), Error> {
         edits.iter().try_for_each(|edit| check_inside(edit.path()))?;
         for edit in edits {
-            self.repository().edit(edit).doing(format!("change {:?} in the view", edit.path()))?;
+            let repository = &mut self.unmounted().areas.repository.store;
+            repository.edit(edit).doing(format!("change {:?} in the view", edit.path()))?;
         }
         Ok(())
     }
 
     /// Makes what is there now the baseline, with the caches and the home and temporary folders.
     pub fn keep(&mut self) -> Result<(), Error> {
-        self.stores().try_for_each(|store| store.keep(&|_| true)).doing("keep the view")
+        self.unmounted().keep().doing("keep the view")
     }
 
     /// Returns to the baseline: ignored files, `.git`, caches, home and temporary files too.
     pub fn reset(&mut self) -> Result<(), Error> {
-        let resetting = "reset the view";
-        self.stores().try_for_each(|store| store.reset()).doing(resetting)?;
-        files::clear(&self.scratch.path().join("shm")).doing(resetting)
+        self.unmounted().reset().doing("reset the view")
     }
 
-    fn stores(&mut self) -> impl Iterator<Item = &mut Box<dyn Store>> {
-        // An overlay's layers may not change while it is mounted.
+    /// An overlay's layers may not change while it is mounted.
+    fn unmounted(&mut self) -> &mut Furnished {
         self.unused = None;
-        self.furnished.areas.iter_mut().map(|(_, store)| store)
-    }
-
-    fn repository(&mut self) -> &mut Box<dyn Store> {
-        self.stores().next().expect("the repository is the first area")
+        &mut self.furnished
     }
 }
 
@@ -136,27 +130,30 @@ fn resolve(mut spec: Spec) -> Result<Spec, Error> {
         *path = path.canonicalize().doing(format!("open {}", path.display()))?;
     }
     for path in std::mem::take(&mut spec.readable) {
-        let refuse = |why| Error::Setting(format!("--allow-read {}: {why}", path.display()));
-        let real = path.canonicalize().map_err(|error| refuse(error.to_string()))?;
-        if real.parent().is_none() || real.starts_with("/proc") || real.starts_with("/dev") {
-            return Err(refuse(
-                "/, /proc and /dev cannot be opened; name a folder of files".into(),
-            ));
-        }
-        if !real.is_dir() && !real.is_file() {
-            return Err(refuse("it is neither a file nor a folder".into()));
-        }
-        let is_removed = |edit: &Edit| matches!(edit, Edit::Remove(gone) if real.starts_with(spec.checkout.join(gone)));
-        if spec.cleanup.iter().any(is_removed) {
-            return Err(refuse(
-                "what is uncommitted in the checkout never enters the view; name a copy outside it"
-                    .into(),
-            ));
-        }
+        let real = resolve_readable(&path, &spec)
+            .map_err(|why| Error::Setting(format!("--allow-read {}: {why}", path.display())))?;
         spec.readable.extend(std::path::absolute(&path).ok().filter(|named| *named != real));
         spec.readable.push(real);
     }
     spec.hidden = spec.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
     spec.cleanup.extend(furnish::removals(&spec.hidden, &spec.checkout));
     Ok(spec)
+}
+
+fn resolve_readable(path: &Path, spec: &Spec) -> Result<PathBuf, String> {
+    let real = path.canonicalize().map_err(|error| error.to_string())?;
+    let is_removed = |edit: &Edit| match edit {
+        Edit::Remove(gone) => real.starts_with(spec.checkout.join(gone)),
+        _ => false,
+    };
+    if real.parent().is_none() || real.starts_with("/proc") || real.starts_with("/dev") {
+        Err("/, /proc and /dev cannot be opened; name a folder of files".into())
+    } else if !real.is_dir() && !real.is_file() {
+        Err("it is neither a file nor a folder".into())
+    } else if spec.cleanup.iter().any(is_removed) {
+        Err("what is uncommitted in the checkout never enters the view; name a copy outside it"
+            .into())
+    } else {
+        Ok(real)
+    }
 }

@@ -1,18 +1,23 @@
 //! What the caller and the helper say to each other.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::paths::is_within;
 use crate::{Exit, Limits, Program, Report, Tier};
 
-/// The `argv[0]` that makes this binary a helper.
+/// The `argv[0]` that makes this binary a helper. Its one argument is the tier.
 pub const HELPER_NAME: &str = "patchlock-sandbox";
 
 /// The folder in the scratch folder that holds the new root and the overlays' work folders.
 pub const MOUNTING: &str = "mounting";
+
+/// The only devices that can be opened, in either tier.
+pub const DEVICES: [&str; 6] =
+    ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 
 /// The first message to a helper. Paths are as seen inside, unless they say otherwise.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +52,45 @@ pub struct Setup {
     /// As the user set them, and as lowered to what the host has.
     pub wanted_limits: Limits,
     pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Writable,
+    ReadOnly,
+    Outside,
+}
+
+impl Setup {
+    /// Goes by the name alone: the innermost folder around `path` that the plan names decides.
+    pub fn place(&self, path: &Path, writable: &[PathBuf]) -> Place {
+        let decide = |folder: &Path| {
+            let is_in = |paths: &[PathBuf]| paths.iter().any(|listed| listed == folder);
+            if is_in(writable) {
+                Some(Place::Writable)
+            } else if folder == self.view {
+                Some(Place::ReadOnly)
+            } else if is_in(&self.hidden) {
+                Some(Place::Outside)
+            } else if self.tier == Tier::Basic {
+                is_in(&self.readable).then_some(Place::ReadOnly)
+            } else {
+                let Mount { source, .. } = self.mounts.iter().find(|mount| mount.at == folder)?;
+                Some(if *source == Source::EmptyFolder { Place::Outside } else { Place::ReadOnly })
+            }
+        };
+        path.ancestors().find_map(decide).unwrap_or(Place::Outside)
+    }
+
+    /// The host's `/dev/shm` holds other programs' memory, so the sandbox has a folder for it.
+    pub fn in_shared_memory(&self, path: &Path) -> Option<PathBuf> {
+        let file = path.file_name().filter(|_| path.parent() == Some("/dev/shm".as_ref()));
+        Some(self.shared_memory.join(file?))
+    }
+
+    pub fn is_lent(&self, path: &Path) -> bool {
+        is_within(path, &self.lenders)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,13 +145,17 @@ pub enum News {
 pub enum Request {
     /// With standard output, standard error and perhaps standard input. Any later message kills
     /// the command.
-    Spawn {
-        program: Program,
-        env: Vec<(String, String)>,
-        apart: bool,
-    },
+    Spawn(Spawn),
     Listen,
     Explain(Vec<Complaint>),
+}
+
+/// A [`crate::Command`] without its streams.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Spawn {
+    pub program: Program,
+    pub env: Vec<(String, String)>,
+    pub apart: bool,
 }
 
 /// What a failed command said that it could not do.

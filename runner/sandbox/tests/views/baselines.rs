@@ -11,6 +11,7 @@ in_both_tiers!(
     changes_rebuild_what_random_work_left,
     cleanup_and_git_replace_the_checkouts_own,
     reset_returns_to_what_was_kept,
+    reset_without_a_keep_gives_the_first_home_back,
     a_change_that_keeps_size_and_time_is_seen,
     edits_never_follow_a_link,
     locked_and_deep_folders_are_removed,
@@ -105,6 +106,13 @@ fn reset_returns_to_what_was_kept(tier: Tier) {
     assert_eq!(inside(view, count).1, "kept\n".repeat(3));
 }
 
+fn reset_without_a_keep_gives_the_first_home_back(tier: Tier) {
+    let scene = Scene::new(tier, "");
+    let (mut view, _) = inside(scene.view(), "git config --global user.name Other; echo > ~/later");
+    view.reset().unwrap();
+    assert_eq!(inside(view, "test ! -e ~/later; git config user.name").1, "Patchlock\n");
+}
+
 fn a_change_that_keeps_size_and_time_is_seen(tier: Tier) {
     let scene =
         Scene::new(tier, "mkdir out; echo old | tee file out/file; touch -d 2001-01-01 file");
@@ -168,7 +176,7 @@ fn hidden_paths_stay_hidden_beneath_readable_ones(tier: Tier) {
     assert_eq!(inside(scene.view(), &search).1, "open\nprivate\nprivate\nprivate\n");
     scene.spec.hidden =
         vec![shown.join("keys"), shown.join("login"), scene.spec.checkout.join("out")];
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     assert_eq!(succeed(&running.client(), &search), "open\n");
     is_refused(&running.client(), &format!("cat {other:?}"), "--allow-read");
 

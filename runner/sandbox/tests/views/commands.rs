@@ -1,10 +1,9 @@
 //! Starting, waiting for and ending commands.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use patchlock_sandbox::{Access, Child, Client, Command, Error, Exit, Program, Report, Tier};
+use patchlock_sandbox::{Child, Client, Command, Error, Exit, Program, Report, Tier};
 
 use crate::in_both_tiers;
 use crate::scene::{PATIENCE, Scene, attempt, inside, is_refused, succeed};
@@ -33,7 +32,7 @@ fn start(client: &Client, script: &str, apart: bool) -> (Child, String, impl Rea
 
 fn input_output_and_exit_codes_pass(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     let (client, input, mut output) = (running.client(), vec![b'x'; 1 << 20], Vec::<u8>::new());
     let mut run = |name: &str| {
         client.run(Program::Argv(vec![name.into()]), &input, PATIENCE, &mut |bytes| {
@@ -52,7 +51,7 @@ fn input_output_and_exit_codes_pass(tier: Tier) {
 
 fn a_timeout_kills_the_command_and_no_other(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     let client = running.client();
     let server = "while true; do echo log; echo > beat; sleep 0.01; done & echo $! > pid";
     succeed(&client, server);
@@ -63,7 +62,7 @@ fn a_timeout_kills_the_command_and_no_other(tier: Tier) {
 
 fn signals_reach_every_process(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     let waiting = |trap| format!("trap '{trap}' TERM; echo ready; while true; do sleep 0.01; done");
     let (polite, _, _output) = start(&running.client(), &waiting("exit 5"), false);
     let (deaf, _, _output) = start(&running.client(), &waiting(""), false);
@@ -77,7 +76,7 @@ fn signals_reach_every_process(tier: Tier) {
 
 fn stopping_ends_a_process_that_keeps_moving(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     // Never more than two at a time, each in a new session, and for a bounded number of steps.
     let hopper = r#"perl -MPOSIX -e '$| = 1;
         for (1..20000) { fork and POSIX::_exit(0); setsid; print "moving\n" if $_ == 20 }
@@ -92,7 +91,7 @@ fn stopping_ends_a_process_that_keeps_moving(tier: Tier) {
 
 fn a_command_set_apart_keeps_its_secrets(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     let server = "echo $TOKEN > ~/login; echo /proc/$$/environ $HOME/login; sleep 600; true";
     for (apart, readable) in [(false, 2), (true, 0)] {
         let (_child, secrets, _output) = start(&running.client(), server, apart);
@@ -105,7 +104,7 @@ fn a_command_set_apart_keeps_its_secrets(tier: Tier) {
 
 fn a_listener_serves_the_sandbox(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     let listener = running.client().listen().unwrap();
     let script = format!("cat < /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
     std::thread::spawn(move || listener.accept().unwrap().0.write_all(b"hello"));
@@ -115,10 +114,7 @@ fn a_listener_serves_the_sandbox(tier: Tier) {
 fn hidden_memory_counts_against_the_limit(tier: Tier) {
     let mut scene = Scene::new(tier, "");
     scene.spec.limits.memory_bytes = 48 << 20;
-    let reports = Arc::new(Mutex::new(Vec::new()));
-    let record = Arc::clone(&reports);
-    let report = Arc::new(move |report| record.lock().unwrap().push(report));
-    let running = scene.view().start(Access { report, ..Access::default() }).unwrap();
+    let (running, reports) = scene.start_reporting();
     let fill = |mebibytes, seconds| {
         format!(
             "python3 -c 'import os, time; file = os.memfd_create(\"\")
@@ -129,7 +125,7 @@ time.sleep({seconds})'"
     succeed(&running.client(), &fill(8, 1));
     assert_eq!(attempt(&running.client(), &fill(64, 100)).0, 137);
     running.stop().unwrap();
-    let reports = reports.lock().unwrap();
+    let reports: Vec<_> = reports.try_iter().collect();
     assert!(matches!(&reports[..], [Report::LimitExceeded(why)] if why.contains("--max-memory")));
 }
 
@@ -137,6 +133,6 @@ fn a_file_past_the_disk_limit_is_refused_by_name(tier: Tier) {
     let (mut scene, script) = (Scene::new(tier, ""), "truncate -s 9M sparse");
     inside(scene.view(), script);
     scene.spec.limits.disk_bytes = 4 << 20;
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     is_refused(&running.client(), script, "--max-disk");
 }

@@ -1,9 +1,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use patchlock_sandbox::{Access, Client, Edit, Program, Spec, Tier, View};
+use patchlock_sandbox::{Access, Client, Edit, Program, Report, Running, Spec, Tier, View};
 
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -30,6 +32,16 @@ impl Scene {
 
     pub fn view(&self) -> View {
         View::create(self.spec.clone()).unwrap()
+    }
+
+    pub fn start(&self) -> Running {
+        self.start_reporting().0
+    }
+
+    pub fn start_reporting(&self) -> (Running, Receiver<Report>) {
+        let (sender, reports) = mpsc::channel();
+        let report = Arc::new(move |report| drop(sender.send(report)));
+        (self.view().start(Access { report, ..Access::default() }).unwrap(), reports)
     }
 
     /// Runs a script in the real checkout, where it must succeed.

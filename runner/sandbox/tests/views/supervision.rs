@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use patchlock_sandbox::{Access, Tier};
+use patchlock_sandbox::Tier;
 
 use crate::in_both_tiers;
 use crate::scene::{Scene, inside, is_refused};
@@ -42,7 +42,7 @@ fn system_v_memory_works(tier: Tier) {
 
 fn the_init_cannot_be_starved(tier: Tier) {
     let scene = Scene::new(tier, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     for starve in ["prlimit --nofile=8 --pid", "renice 19"] {
         let script = format!("sleep 600 & {starve} $!; echo worked; {starve} $PPID");
         is_refused(&running.client(), &script, "worked");
@@ -61,7 +61,7 @@ if libc.syscall({}, 1, 8, struct.pack('HP', 1, ctypes.addressof(allow))) < 0:
         libc::SYS_seccomp
     ));
     let scene = Scene::new(tier, &format!("unshare --user true\n{listen}"));
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     is_refused(&running.client(), "unshare --user true", "Operation not permitted");
     is_refused(&running.client(), &listen, "busy");
 }
@@ -78,7 +78,7 @@ socket.create_server(('127.0.0.1', {}), reuse_port=True)",
     ));
     let scene = Scene::new(Tier::Basic, "");
     assert_eq!(scene.outside(&script), "b''\n");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     is_refused(&running.client(), &script, r"b'lo\x00'");
     is_refused(&running.client(), &script, "Address already in use");
 }

@@ -1,8 +1,6 @@
 //! Programs that name `/tmp` outright.
 
-use std::sync::{Arc, Mutex};
-
-use patchlock_sandbox::{Access, Report, Tier};
+use patchlock_sandbox::{Report, Tier};
 
 use crate::in_both_tiers;
 use crate::scene::{Scene, attempt, inside, succeed};
@@ -40,7 +38,7 @@ fn in_full_var_tmp_is_private_unless_the_hosts_is_wanted() {
 fn in_basic_each_way_to_write_the_hosts_tmp_is_refused_with_advice() {
     let host = tempfile::tempdir_in("/tmp").unwrap();
     let scene = Scene::new(Tier::Basic, "touch file");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     for script in [
         "echo > $T/new",
         "cd $T; touch new",
@@ -63,7 +61,7 @@ fn in_basic_each_way_to_write_the_hosts_tmp_is_refused_with_advice() {
 #[test]
 fn in_basic_nobody_is_advised_to_open_the_hosts_temporary_folders() {
     let scene = Scene::new(Tier::Basic, "");
-    let running = scene.view().start(Access::default()).unwrap();
+    let running = scene.start();
     for script in ["ls /tmp", "echo > /dev/shm/plain; cat /dev/shm/plain"] {
         let (_, output) = attempt(&running.client(), script);
         assert!(output.contains(ADVICE) && !output.contains("--allow-read"), "{script}: {output}");
@@ -75,13 +73,11 @@ fn in_basic_nobody_is_advised_to_open_the_hosts_temporary_folders() {
 
 #[test]
 fn in_basic_the_user_hears_of_a_lost_file_though_the_script_succeeds() {
-    let (scene, reports) = (Scene::new(Tier::Basic, ""), Arc::new(Mutex::new(Vec::new())));
+    let scene = Scene::new(Tier::Basic, "");
     let host = tempfile::tempdir_in("/tmp").unwrap();
-    let record = Arc::clone(&reports);
-    let report = Arc::new(move |report| record.lock().unwrap().push(report));
-    let running = scene.view().start(Access { report, ..Access::default() }).unwrap();
+    let (running, reports) = scene.start_reporting();
     succeed(&running.client(), &format!("echo > {}/lost || true", host.path().display()));
     running.stop().unwrap();
-    let reports = reports.lock().unwrap();
+    let reports: Vec<_> = reports.try_iter().collect();
     assert!(matches!(&reports[..], [Report::Refusal { what, .. }] if what.ends_with("/lost")));
 }

@@ -55,7 +55,7 @@ pub fn compose(
     }
 
     let mut text = lines.join("\n") + "\n";
-    if let Some(home) = patchlock_sandbox::environment::host_home() {
+    if let Some(home) = patchlock_sandbox::host_home() {
         text = text.replace(&*home.to_string_lossy(), "~");
     }
     let known = Vec::from_iter(key.map(ApiKey::expose));

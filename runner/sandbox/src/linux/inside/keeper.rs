@@ -18,7 +18,7 @@ pub fn adopt_orphans() -> Result<(), Error> {
 }
 
 /// A stopped init would enforce no limit, so that ends the sandbox too.
-pub fn keep(init: Pid, control: &Channel, children: &OwnedFd) -> Result<(), Error> {
+pub fn keep(init: Pid, control: &Channel, children: &OwnedFd) {
     let init_lives = || {
         forget_signals(children);
         let options = WaitOptions::NOHANG | WaitOptions::UNTRACED;
@@ -27,7 +27,6 @@ pub fn keep(init: Pid, control: &Channel, children: &OwnedFd) -> Result<(), Erro
     let events = [(control.as_fd(), PollFlags::RDHUP), (children.as_fd(), PollFlags::IN)];
     while ready(&events, None).is_ok_and(|happened| !happened[0]) && init_lives() {}
     kill_all(children);
-    Ok(())
 }
 
 /// Kills the children's process groups until no child is left.
@@ -35,21 +34,24 @@ pub fn keep(init: Pid, control: &Channel, children: &OwnedFd) -> Result<(), Erro
 /// In the `full` tier the one child is the init, and the kernel kills the rest. In `basic`, a
 /// process that forks without end cannot slip away: a group is killed in one step, and no new
 /// group can be made without the supervisor, which dies with the init.
-pub fn kill_all(children: &OwnedFd) {
+fn kill_all(children: &OwnedFd) {
     let own_group = rustix::process::getpgrp();
     loop {
         for child in processes::children(getpid()) {
-            if let Some(group) =
-                rustix::process::getpgid(Some(child)).ok().filter(|g| *g != own_group)
+            if let Ok(group) = rustix::process::getpgid(Some(child))
+                && group != own_group
             {
                 let _ = rustix::process::kill_process_group(group, Signal::KILL);
             }
             let _ = rustix::process::kill_process(child, Signal::KILL);
         }
         forget_signals(children);
-        let mut reaped = std::iter::repeat_with(|| rustix::process::wait(WaitOptions::NOHANG));
-        if matches!(reaped.find(|result| !matches!(result, Ok(Some(_)))), Some(Err(Errno::CHILD))) {
-            return;
+        loop {
+            match rustix::process::wait(WaitOptions::NOHANG) {
+                Ok(Some(_)) => {}
+                Err(Errno::CHILD) => return,
+                _ => break,
+            }
         }
         // A dead child that is being traced sends no signal until its tracer has died too.
         let _ = readable(children, Some(Duration::from_millis(10)));

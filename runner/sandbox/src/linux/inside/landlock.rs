@@ -11,8 +11,8 @@ use landlock::{
 use rustix::fs::{FileType, Mode, OFlags};
 
 use crate::Tier;
-use crate::linux::mounts::DEVICES;
-use crate::linux::wire::Setup;
+use crate::linux::wire::{DEVICES, Setup};
+use crate::paths::listing;
 
 #[derive(Clone, Copy, Debug)]
 enum Right {
@@ -64,7 +64,7 @@ impl Grants {
             self.add(path, Right::Read);
         } else if !beneath.iter().any(|hidden| hidden == path) {
             self.add(path, Right::List);
-            for entry in path.read_dir().into_iter().flatten().flatten() {
+            for entry in listing(path) {
                 if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
                     self.add_except(&entry.path(), &beneath);
                 }

@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags};
+use rustix::fs::CWD;
 use rustix::io::Errno;
 use rustix::mount::{MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::net::{AddressFamily, SocketType};
@@ -17,7 +17,7 @@ use super::processes;
 use crate::Error;
 use crate::error::Doing;
 use crate::linux::wire::{MOUNTING, Mount, Setup, Source};
-use crate::linux::{files, sys};
+use crate::linux::{files, removal, sys};
 
 /// Forks into new namespaces in which users keep their ids. The parent gets the child's id.
 pub fn fork() -> Result<Option<Pid>, Error> {
@@ -83,11 +83,6 @@ pub fn build(setup: &Setup) -> Result<(), Error> {
         .doing("bring up loopback")
 }
 
-pub fn make_read_only(mount: &Path) -> io::Result<()> {
-    let mount = rustix::fs::open(mount, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    Ok(sys::make_read_only(mount.as_fd())?)
-}
-
 fn place(root: &Path, Mount { at, source }: &Mount, work: &Path) -> io::Result<()> {
     let relative = at.strip_prefix("/").unwrap_or(at);
     let target = root.join(relative);
@@ -95,7 +90,9 @@ fn place(root: &Path, Mount { at, source }: &Mount, work: &Path) -> io::Result<(
     files::parents(relative).try_for_each(|parent| files::make_folder(&root.join(parent)))?;
     match source {
         Source::Link(link) if target.read_link().is_ok_and(|there| there == *link) => return Ok(()),
-        Source::Link(link) => return files::remove(&target).and_then(|()| symlink(link, &target)),
+        Source::Link(link) => {
+            return removal::remove(&target).and_then(|()| symlink(link, &target));
+        }
         Source::ReadOnly(host) if !host.is_dir() => make_file(&target)?,
         _ => files::make_folder(&target)?,
     }
@@ -103,12 +100,12 @@ fn place(root: &Path, Mount { at, source }: &Mount, work: &Path) -> io::Result<(
     match source {
         Source::ReadOnly(host) => {
             rustix::mount::mount_bind_recursive(host, &target)?;
-            make_read_only(&target)
+            sys::make_read_only(&target)
         }
         Source::Writable(host) => Ok(rustix::mount::mount_bind(host, &target)?),
         Source::Overlay { lower, upper } => {
             // A `volatile` overlay never syncs, and leaves a mark here that would refuse the next mount.
-            files::make_folder(work).and_then(|()| files::clear(work))?;
+            files::make_folder(work).and_then(|()| removal::clear(work))?;
             mount_overlay(&target, lower, Some((upper, work)))
         }
         Source::Sealed(host) => {
@@ -131,7 +128,7 @@ fn make_file(path: &Path) -> io::Result<()> {
     if files::inspect(path)?.is_some_and(|found| !found.is_dir() && !found.is_symlink()) {
         return Ok(());
     }
-    files::remove(path).and_then(|()| fs::write(path, ""))
+    removal::remove(path).and_then(|()| fs::write(path, ""))
 }
 
 fn mount(kind: &str, target: &Path, flags: MountFlags, options: &CStr) -> io::Result<()> {
@@ -152,18 +149,17 @@ fn mount_overlay(
 ) -> io::Result<()> {
     let mut held = Vec::new();
     let mut name = |folder: &Path| -> io::Result<String> {
-        Ok(files::by_descriptor(held.push_mut(files::open_folder(CWD, folder)?))
-            .display()
-            .to_string())
+        let folder = held.push_mut(files::open_folder(CWD, folder)?);
+        Ok(files::by_descriptor(folder).display().to_string())
     };
-    let lower = lower.iter().map(|layer| name(layer)).collect::<io::Result<Vec<_>>>()?.join(":");
-    let (layers, access) = match upper {
-        Some((upper, work)) => (
-            format!(",volatile,upperdir={},workdir={}", name(upper)?, name(work)?),
-            MountFlags::empty(),
-        ),
-        None => (String::new(), MountFlags::RDONLY),
-    };
-    let options = CString::new(format!("userxattr,lowerdir={lower}{layers}"))?;
-    mount("overlay", target, access | MountFlags::NOSUID | MountFlags::NODEV, &options)
+    let lower = lower.iter().map(|layer| name(layer)).collect::<io::Result<Vec<_>>>()?;
+    let mut options = format!("userxattr,lowerdir={}", lower.join(":"));
+    let mut flags = MountFlags::NOSUID | MountFlags::NODEV;
+    match upper {
+        Some((upper, work)) => {
+            options += &format!(",volatile,upperdir={},workdir={}", name(upper)?, name(work)?);
+        }
+        None => flags |= MountFlags::RDONLY,
+    }
+    mount("overlay", target, flags, &CString::new(options)?)
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, getpid};
 
+use crate::paths::listing;
+
 pub fn folder(pid: Pid) -> PathBuf {
     format!("/proc/{}", pid.as_raw_pid()).into()
 }
@@ -14,7 +16,7 @@ fn parse(pid: &str) -> Option<Pid> {
 }
 
 pub fn children(parent: Pid) -> Vec<Pid> {
-    let threads = folder(parent).join("task").read_dir().into_iter().flatten().flatten();
+    let threads = listing(folder(parent).join("task"));
     let lists =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
     lists.flat_map(|list| list.split_whitespace().filter_map(parse).collect::<Vec<_>>()).collect()

@@ -1,21 +1,14 @@
-//! Tells the user and the agent what was refused, and what would allow it.
+//! Tells the user and the agent what was refused.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
 
 use rustix::process::Pid;
 
+use super::advice::USE_TMPDIR;
 use crate::Report;
 use crate::linux::channel::Channel;
 use crate::linux::wire::News;
-
-pub const ALLOW_READ: &str = "it is outside the view; --allow-read PATH lets it be read";
-pub const ALLOW_HOST: &str =
-    "the only way out is the proxy in $HTTPS_PROXY, which --allow-host HOST opens";
-pub const USE_THE_VIEW: &str = "that is the real checkout; use the same path within the view";
-pub const USE_TMPDIR: &str = "that folder is the host's, and no setting opens it; \
-    write ${TMPDIR:-/tmp} in its place";
-pub const NOT_OURS: &str = "it belongs to the host, and no setting allows that";
 
 /// A sandbox can be refused without end; this many of each list is enough to act on.
 const MOST: usize = 64;

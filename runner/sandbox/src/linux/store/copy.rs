@@ -1,39 +1,44 @@
 //! The `basic` tier's store: a private copy, and a record of where each file came from.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
-use rustix::fs::CWD;
 
 use super::original::Stamp;
-use super::{Descend, Node, Store};
+use super::{Difference, Node, Store};
+use crate::Edit;
 use crate::linux::files::{self, inspect, parents, unlock};
-use crate::{Changes, Edit};
+use crate::linux::removal;
 
 type Entries = BTreeMap<OsString, Node>;
+type Touched<'a> = &'a (dyn Fn(&OsStr) -> bool + Sync);
 
 #[derive(Debug)]
 pub struct PrivateCopy {
     root: PathBuf,
     /// Holds the originals of files that `keep` added. The sandbox cannot reach it.
     kept: PathBuf,
-    kept_count: AtomicU64,
     baseline: Node,
 }
 
 impl PrivateCopy {
-    pub fn create(root: PathBuf, kept: PathBuf, mut baseline: Node) -> io::Result<Self> {
-        fs::create_dir_all(&kept)?;
-        make(&root, &mut baseline)?;
-        Ok(Self { root, kept, kept_count: AtomicU64::new(0), baseline })
+    pub fn create(root: &Path, kept: &Path, mut baseline: Node) -> io::Result<Self> {
+        make(root, &mut baseline)?;
+        Ok(Self { root: root.into(), kept: kept.into(), baseline })
+    }
+
+    fn keep_where(&mut self, is_touched: Touched) -> io::Result<()> {
+        unlock(&self.root, &self.root.metadata()?)?;
+        let before = std::mem::replace(&mut self.baseline, Node::empty_folder());
+        self.baseline = self.absorb_folder(&self.root, Some(before), is_touched)?;
+        self.outwait_stamps()
     }
 
     /// The baseline for what is at `path` now. Sockets and pipes are not kept.
@@ -48,8 +53,8 @@ impl PrivateCopy {
         } else if found.is_symlink() {
             Some(Node::Link(path.read_link()?))
         } else if found.is_file() {
-            let origin =
-                self.kept.join(self.kept_count.fetch_add(1, Ordering::Relaxed).to_string());
+            static KEPT_FILES: AtomicU64 = AtomicU64::new(0);
+            let origin = self.kept.join(KEPT_FILES.fetch_add(1, Ordering::Relaxed).to_string());
             files::copy(path, &origin)?;
             Some(Node::File { origin, stamp: Some(Stamp::of(&path.symlink_metadata()?)) })
         } else {
@@ -61,53 +66,20 @@ impl PrivateCopy {
         &self,
         folder: &Path,
         before: Option<Node>,
-        touched: &(dyn Fn(&Path) -> bool + Sync),
+        is_touched: Touched,
     ) -> io::Result<Node> {
         let mut before =
             if let Some(Node::Folder(entries)) = before { entries } else { Entries::new() };
         let now: Vec<_> =
             list(folder)?.into_keys().map(|name| (before.remove(&name), name)).collect();
         let absorb = |(mut node, name): (Option<Node>, OsString)| {
-            if touched(name.as_ref()) {
+            if is_touched(&name) {
                 node = self.absorb(&folder.join(&name), node)?;
             }
             Ok(node.map(|node| (name, node)))
         };
         let entries = now.into_par_iter().map(absorb).filter_map(Result::transpose);
         entries.collect::<io::Result<_>>().map(Node::Folder)
-    }
-
-    fn compare_in(
-        &self,
-        folder: &Path,
-        before: &Entries,
-        descend: Descend,
-        changes: &mut Changes,
-    ) -> io::Result<()> {
-        let now = list(&self.root.join(folder))?;
-        let counts = |path: &PathBuf| path != Path::new(".git");
-        let was_there = |node: &Node| !matches!(node, Node::File { stamp: None, .. });
-        let gone = before.iter().filter(|(name, node)| !now.contains_key(*name) && was_there(node));
-        changes.removed.extend(gone.map(|(name, _)| folder.join(name)).filter(counts));
-        for (name, found) in &now {
-            let (path, node) = (folder.join(name), before.get(name));
-            let place = self.root.join(&path);
-            if !counts(&path) || node.is_some_and(|node| is_unchanged(&place, found, node)) {
-                continue;
-            }
-            unlock(&place, found)?;
-            if node.is_some_and(|node| matches!(node, Node::Folder(_)) != found.is_dir()) {
-                changes.removed.push(path.clone());
-            }
-            if !found.is_dir() {
-                changes.written.push(path);
-            } else if descend(&path) {
-                let entries =
-                    if let Some(Node::Folder(entries)) = node { entries } else { &Entries::new() };
-                self.compare_in(&path, entries, descend, changes)?;
-            }
-        }
-        Ok(())
     }
 
     /// Waits for the file system's clock to tick, or a file that is changed at once could keep
@@ -123,18 +95,6 @@ impl PrivateCopy {
             std::thread::sleep(Duration::from_micros(500));
         }
         Ok(())
-    }
-}
-
-/// The scratch folder's own removal would do, but on one core.
-impl Drop for PrivateCopy {
-    fn drop(&mut self) {
-        const USUAL_DEPTH: usize = 16;
-        for folder in
-            [&self.root, &self.kept].map(|path| files::open_folder(CWD, path)).iter().flatten()
-        {
-            files::thin_out(folder.as_fd(), USUAL_DEPTH);
-        }
     }
 }
 
@@ -154,17 +114,34 @@ impl Store for PrivateCopy {
         files::replace(&self.root.join(edit.path()), edit)
     }
 
-    fn compare(&self, descend: Descend, changes: &mut Changes) -> io::Result<()> {
-        let Node::Folder(entries) = &self.baseline else { unreachable!("the root is a folder") };
-        unlock(&self.root, &self.root.metadata()?)?;
-        self.compare_in(Path::new(""), entries, descend, changes)
+    fn differences(&self, folder: &Path) -> io::Result<Vec<Difference>> {
+        let empty = Entries::new();
+        let before = self.baseline.entries_at(folder).unwrap_or(&empty);
+        let folder = self.root.join(folder);
+        let now = list(&folder)?;
+        let was_copied = |node: &Node| !matches!(node, Node::File { stamp: None, .. });
+        let mut differences: Vec<_> = (before.iter())
+            .filter(|(name, node)| !now.contains_key(*name) && was_copied(node))
+            .map(|(name, _)| Difference { name: name.clone(), removes: true, found: None })
+            .collect();
+        for (name, found) in now {
+            let (path, node) = (folder.join(&name), before.get(&name));
+            if !node.is_some_and(|node| is_unchanged(&path, &found, node)) {
+                unlock(&path, &found)?;
+                let removes =
+                    node.is_some_and(|node| matches!(node, Node::Folder(_)) != found.is_dir());
+                differences.push(Difference { name, removes, found: Some(found.file_type()) });
+            }
+        }
+        Ok(differences)
     }
 
-    fn keep(&mut self, touched: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
-        unlock(&self.root, &self.root.metadata()?)?;
-        let before = std::mem::replace(&mut self.baseline, Node::empty_folder());
-        self.baseline = self.absorb_folder(&self.root, Some(before), touched)?;
-        self.outwait_stamps()
+    fn keep(&mut self) -> io::Result<()> {
+        self.keep_where(&|_| true)
+    }
+
+    fn keep_edited(&mut self, names: &HashSet<&OsStr>) -> io::Result<()> {
+        self.keep_where(&|name| names.contains(name))
     }
 
     fn reset(&mut self) -> io::Result<()> {
@@ -213,11 +190,11 @@ fn restore(path: &Path, found: Option<&Metadata>, node: &mut Node) -> io::Result
             unlock(path, found)?;
             let now = list(path)?;
             let mut added = now.keys().filter(|name| !entries.contains_key(*name));
-            added.try_for_each(|name| files::remove(&path.join(name)))?;
+            added.try_for_each(|name| removal::remove(&path.join(name)))?;
             let restore = |(name, node)| restore(&path.join(name), now.get::<OsString>(name), node);
             entries.par_iter_mut().try_for_each(restore)
         }
         (Some(found), node) if is_unchanged(path, found, node) => Ok(()),
-        (_, node) => files::remove(path).and_then(|()| make(path, node)),
+        (_, node) => removal::remove(path).and_then(|()| make(path, node)),
     }
 }

@@ -1,5 +1,6 @@
 //! The `full` tier's store: the layers of an overlay, worked on while it is not mounted.
 
+use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -7,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, FileType, Mode, XattrFlags};
 
-use super::{Descend, Store};
+use super::{Difference, Store};
+use crate::Edit;
 use crate::linux::files::{self, inspect, parents, unlock};
+use crate::linux::removal;
 use crate::linux::wire::Source;
-use crate::{Changes, Edit};
 
 /// Marks a folder that hides those of the same name in lower layers.
 const OPAQUE: &str = "user.overlay.opaque";
@@ -29,12 +31,9 @@ impl Layers {
         Ok(Self { upper, lower: original.into_iter().map(Path::to_owned).collect() })
     }
 
-    fn visible(&self, path: &Path) -> io::Result<Option<Metadata>> {
-        find([&self.upper].into_iter().chain(&self.lower).collect(), path)
-    }
-
-    fn baseline(&self, path: &Path) -> io::Result<Option<Metadata>> {
-        find(self.lower.iter().collect(), path)
+    fn is_visible(&self, path: &Path) -> io::Result<bool> {
+        let layers = [&self.upper].into_iter().chain(&self.lower).cloned().collect();
+        Ok(Merged::top(layers).find(path)?.shown.is_some())
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -43,35 +42,6 @@ impl Layers {
         files::make_folder(&folder)?;
         if replaces {
             rustix::fs::lsetxattr(&folder, OPAQUE, b"y", XattrFlags::empty())?;
-        }
-        Ok(())
-    }
-
-    fn compare_in(&self, folder: &Path, descend: Descend, changes: &mut Changes) -> io::Result<()> {
-        for entry in self.upper.join(folder).read_dir()? {
-            let entry = entry?;
-            let (path, found) = (folder.join(entry.file_name()), entry.metadata()?);
-            if path == Path::new(".git") {
-                continue;
-            }
-            let before = self.baseline(&path)?;
-            if is_whiteout(&found) {
-                changes.removed.extend(before.map(|_| path));
-                continue;
-            }
-            unlock(&entry.path(), &found)?;
-            let replaced = |before: Metadata| {
-                before.is_dir() != found.is_dir() || found.is_dir() && is_opaque(&entry.path())
-            };
-            let cut_off = changes.removed.last().is_some_and(|gone| path.starts_with(gone));
-            if !cut_off && before.is_some_and(replaced) {
-                changes.removed.push(path.clone());
-            }
-            if !found.is_dir() {
-                changes.written.push(path);
-            } else if descend(&path) {
-                self.compare_in(&path, descend, changes)?;
-            }
         }
         Ok(())
     }
@@ -93,24 +63,38 @@ impl Store for Layers {
         let path = edit.path();
         files::unlock_parents(&self.upper, path)?;
         let removal = matches!(edit, Edit::Remove(_));
-        if removal && self.visible(path)?.is_none() {
+        if removal && !self.is_visible(path)? {
             return Ok(());
         }
         parents(path).try_for_each(|parent| self.make_folder(parent))?;
         files::replace(&self.upper.join(path), edit)?;
-        if removal && self.visible(path)?.is_some() {
+        if removal && self.is_visible(path)? {
             let whiteout = FileType::CharacterDevice;
             rustix::fs::mknodat(CWD, self.upper.join(path), whiteout, Mode::empty(), 0)?;
         }
         Ok(())
     }
 
-    fn compare(&self, descend: Descend, changes: &mut Changes) -> io::Result<()> {
-        unlock(&self.upper, &self.upper.metadata()?)?;
-        self.compare_in(Path::new(""), descend, changes)
+    fn differences(&self, folder: &Path) -> io::Result<Vec<Difference>> {
+        let baseline = Merged::top(self.lower.clone()).find(folder)?;
+        let compare = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let (name, found) = (entry.file_name(), entry.metadata()?);
+            let before = baseline.entry(&name)?.shown;
+            if is_whiteout(&found) {
+                return Ok(Difference { name, removes: before.is_some(), found: None });
+            }
+            // First, or a locked folder would not show that it is opaque.
+            unlock(&entry.path(), &found)?;
+            let removes = before.is_some_and(|before| {
+                before.is_dir() != found.is_dir() || found.is_dir() && is_opaque(&entry.path())
+            });
+            Ok(Difference { name, removes, found: Some(found.file_type()) })
+        };
+        self.upper.join(folder).read_dir()?.map(compare).collect()
     }
 
-    fn keep(&mut self, _: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
+    fn keep(&mut self) -> io::Result<()> {
         unlock(&self.upper, &self.upper.metadata()?)?;
         if self.upper.read_dir()?.next().is_none() {
             return Ok(());
@@ -122,27 +106,44 @@ impl Store for Layers {
     }
 
     fn reset(&mut self) -> io::Result<()> {
-        files::clear(&self.upper)
+        removal::clear_quickly(&self.upper)
     }
 }
 
-/// What an overlay of `layers` shows at `path`. No link is followed.
-fn find(mut layers: Vec<&PathBuf>, path: &Path) -> io::Result<Option<Metadata>> {
-    let mut shown = None;
-    for step in parents(path).chain([path]) {
-        shown = None;
-        for layer in std::mem::take(&mut layers) {
-            let here = layer.join(step);
-            let Some(found) = inspect(&here)? else { continue };
-            let merges = found.is_dir() && !is_opaque(&here);
-            layers.extend(found.is_dir().then_some(layer));
-            shown = shown.or(Some(found).filter(|found| !is_whiteout(found)));
-            if !merges {
+/// What an overlay shows at some path. No link is followed to get there.
+#[derive(Default)]
+struct Merged {
+    shown: Option<Metadata>,
+    /// The folders whose entries show there, top layer first.
+    folders: Vec<PathBuf>,
+}
+
+impl Merged {
+    fn top(layers: Vec<PathBuf>) -> Self {
+        Self { shown: None, folders: layers }
+    }
+
+    fn find(self, path: &Path) -> io::Result<Self> {
+        path.iter().try_fold(self, |folder, name| folder.entry(name))
+    }
+
+    fn entry(&self, name: &OsStr) -> io::Result<Self> {
+        let mut merged = Self::default();
+        for path in self.folders.iter().map(|folder| folder.join(name)) {
+            let Some(found) = inspect(&path)? else { continue };
+            let hides_the_rest = !found.is_dir() || is_opaque(&path);
+            if found.is_dir() {
+                merged.folders.push(path);
+            }
+            if !is_whiteout(&found) {
+                merged.shown.get_or_insert(found);
+            }
+            if hides_the_rest {
                 break;
             }
         }
+        Ok(merged)
     }
-    Ok(shown)
 }
 
 fn is_whiteout(found: &Metadata) -> bool {

@@ -32,6 +32,16 @@ impl Node {
     pub fn empty_folder() -> Self {
         Self::Folder(BTreeMap::new())
     }
+
+    /// `None` if there is no folder at that relative path.
+    pub fn entries_at(&self, path: &Path) -> Option<&BTreeMap<OsString, Node>> {
+        let Self::Folder(entries) = self else { return None };
+        let mut rest = path.iter();
+        match rest.next() {
+            Some(name) => entries.get(name)?.entries_at(rest.as_path()),
+            None => Some(entries),
+        }
+    }
 }
 
 /// Tells that a file is as it was. No process can set a change time.

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Timespec, Timestamps, Uid, XattrFlags};
 use rustix::io::{Errno, Result};
 
-use super::caller::{At, Call, real_path};
+use super::caller::{At, Call, Last, real_path};
 use super::{Supervisor, Verdict};
 use crate::linux::files::by_descriptor;
+use crate::linux::inside::advice;
 use crate::linux::inside::refusals::Refusal;
 
 const LARGEST_ATTRIBUTE: u64 = 64 << 10;
@@ -100,6 +101,7 @@ impl Supervisor {
         rustix::fs::removexattr(&own.path, call.string(1)?).map(Verdict::done)
     }
 
+    /// A refusal is noted only if `changing` says what was to be changed.
     fn own_file(&self, call: &Call, subject: Subject, changing: Option<&str>) -> Result<Own> {
         let file = self.find(call, subject)?;
         let path = real_path(&file)?;
@@ -114,30 +116,29 @@ impl Supervisor {
         }
         if let Some(changing) = changing {
             let what = format!("to change the {changing} of {text}");
-            self.shared
-                .refusals
-                .note(call.caller, Refusal::new(what, self.shared.advice_on_writing(&path)));
+            self.note(call, Refusal::new(what, advice::on_writing(self.setup(), &path)));
         }
         Err(Errno::PERM)
     }
 
     fn find(&self, call: &Call, subject: Subject) -> Result<OwnedFd> {
         let (at, flags) = match subject {
-            Subject::Named(at, flags) if call.arguments[at.1] != 0 => (at, flags),
+            Subject::Named(at, flags) if call.arguments[at.path] != 0 => (at, flags),
             // `utimensat` without a path is how `futimens` is spelt.
-            Subject::Open | Subject::Named((Some(_), _), _) if call.int(0) >= 0 => {
+            Subject::Open | Subject::Named(At { folder: Some(_), .. }, _) if call.int(0) >= 0 => {
                 return call.file(call.int(0));
             }
             _ => return Err(Errno::BADF),
         };
-        let (name, follows) = (call.name(at)?, flags & libc::AT_SYMLINK_NOFOLLOW == 0);
-        if name.path.as_os_str().is_empty()
-            && flags & libc::AT_EMPTY_PATH == 0
-            && call.string(at.1)?.is_empty()
-        {
+        if flags & libc::AT_EMPTY_PATH == 0 && call.string(at.path)?.is_empty() {
             return Err(Errno::NOENT);
         }
-        self.reclaim(&name, follows);
-        name.open(if follows { OFlags::empty() } else { OFlags::NOFOLLOW })
+        let (last, how) = match flags & libc::AT_SYMLINK_NOFOLLOW {
+            0 => (Last::Target, OFlags::empty()),
+            _ => (Last::Link, OFlags::NOFOLLOW),
+        };
+        let name = call.name(at)?;
+        self.reclaim(&name, last);
+        name.open(how)
     }
 }

@@ -1,7 +1,7 @@
 //! A system call that waits for its answer, and copies of what its arguments point to.
 
 use std::ffi::{OsString, c_long};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -20,8 +20,20 @@ pub struct Call {
     pub arguments: [u64; 6],
 }
 
-/// Which arguments make up a path: the descriptor at which it starts, if any, and the string.
-pub type At = (Option<usize>, usize);
+/// Which of a call's arguments make up a path.
+#[derive(Clone, Copy)]
+pub struct At {
+    /// The descriptor at which it starts, if that is not the working folder.
+    pub folder: Option<usize>,
+    pub path: usize,
+}
+
+/// What a call works on, if its path ends in a link.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Last {
+    Link,
+    Target,
+}
 
 /// A path as the caller gave it, and the folder at which it starts.
 pub struct Name {
@@ -94,26 +106,30 @@ impl Call {
         rustix::process::pidfd_getfd(process, fd, PidfdGetfdFlags::empty())
     }
 
-    pub fn name(&self, (folder, path): At) -> Result<Name> {
+    pub fn name(&self, At { folder, path }: At) -> Result<Name> {
         let folder = folder.map_or(libc::AT_FDCWD, |argument| self.int(argument));
         self.name_from(folder, self.string(path)?.into())
     }
 
     pub fn name_from(&self, folder: i32, path: PathBuf) -> Result<Name> {
-        // Here these would name the supervisor's descriptors.
-        let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
-        if let Some(fd) = streams.iter().position(|stream| path == Path::new(stream)) {
-            return Ok(Name { start: Some(self.file(fd as i32)?), path: PathBuf::new() });
-        }
-        let own = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
-        if let Some(mut rest) =
-            own.iter().find_map(|own| path.strip_prefix(own).ok()).map(Path::iter)
-            && let Some(fd) = rest.next().and_then(|fd| fd.to_str()?.parse::<u16>().ok())
-        {
-            return Ok(Name { start: Some(self.file(fd.into())?), path: rest.as_path().into() });
+        if let Some((fd, rest)) = through_descriptor(&path) {
+            return Ok(Name { start: Some(self.file(fd.into())?), path: rest.into() });
         }
         Ok(Name { start: path.is_relative().then(|| self.file(folder)).transpose()?, path })
     }
+}
+
+/// Splits a path that starts at one of the caller's descriptors. Taken as it is, it would name the
+/// supervisor's.
+fn through_descriptor(path: &Path) -> Option<(u16, &Path)> {
+    let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
+    if let Some(fd) = streams.iter().position(|stream| path == Path::new(stream)) {
+        return Some((fd as u16, Path::new("")));
+    }
+    let tables = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
+    let mut rest = tables.iter().find_map(|table| path.strip_prefix(table).ok())?.iter();
+    let fd = rest.next()?.to_str()?.parse().ok()?;
+    Some((fd, rest.as_path()))
 }
 
 impl From<PathBuf> for Name {
@@ -153,7 +169,7 @@ impl Name {
     }
 
     fn resolve(&self, path: &Path, flags: OFlags, how: ResolveFlags) -> Result<OwnedFd> {
-        let start = self.start.as_ref().map_or(CWD, std::os::fd::AsFd::as_fd);
+        let start = self.start.as_ref().map_or(CWD, AsFd::as_fd);
         let flags = flags | OFlags::PATH | OFlags::CLOEXEC;
         rustix::fs::openat2(start, path, flags, Mode::empty(), how | ResolveFlags::NO_MAGICLINKS)
     }

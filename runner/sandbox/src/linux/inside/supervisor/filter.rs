@@ -25,8 +25,8 @@ pub enum Action {
     /// Fails with this error number, or with zero succeeds, and does nothing.
     Answer(i32),
     Supervise(Handler),
-    /// On a thread of its own, since the call can block.
-    SuperviseApart(Handler),
+    /// For a call that can block.
+    SuperviseOnThread(Handler),
 }
 
 /// The first rule that matches decides. A call that none matches is allowed.
@@ -127,7 +127,7 @@ fn end(action: Action) -> sock_filter {
     let verdict = match action {
         Action::Allow => libc::SECCOMP_RET_ALLOW,
         Action::Answer(errno) => libc::SECCOMP_RET_ERRNO | errno as u32,
-        Action::Supervise(_) | Action::SuperviseApart(_) => libc::SECCOMP_RET_USER_NOTIF,
+        Action::Supervise(_) | Action::SuperviseOnThread(_) => libc::SECCOMP_RET_USER_NOTIF,
     };
     statement(BPF_RET, verdict)
 }

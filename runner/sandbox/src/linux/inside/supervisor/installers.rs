@@ -37,7 +37,7 @@ impl Supervisor {
             let address = call.words(call.arguments[1].wrapping_add(8 * index), 1).ok()?[0];
             call.string_at(address).ok()?.into_string().ok()
         };
-        let setup = &self.shared.setup;
+        let setup = self.setup();
         if let Some(owns) = installer(&(0..WORDS).map_while(word).collect::<Vec<_>>()) {
             for lender in setup.lenders.iter().filter(|lender| owns(lender)) {
                 let Ok(within) = lender.strip_prefix(&setup.checkout) else { continue };

@@ -1,4 +1,4 @@
-//! Copy-on-write for the large folders that the `basic` tier links to in place of copying.
+//! Copy-on-write for the large folders and caches that the `basic` tier links to in place of copying.
 //!
 //! Landlock keeps the originals read-only. Just before a call would change something behind such
 //! a link, the link is replaced: by a copy of the file, or by a folder of further links.
@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags};
 
 use super::Supervisor;
-use super::caller::Name;
-use crate::linux::files;
+use super::caller::{Last, Name};
+use crate::linux::{files, removal};
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
@@ -21,18 +21,18 @@ const MOST_LINKS: usize = 40;
 impl Supervisor {
     /// The path in the view for a name that starts from an open folder of the originals.
     pub(super) fn borrowed_as(&self, name: &Name) -> Option<PathBuf> {
-        let setup = &self.shared.setup;
+        let setup = self.setup();
         if setup.lenders.is_empty() || name.path.is_absolute() {
             return None;
         }
-        let path = name.absolute().ok().filter(|path| self.shared.is_lent(path))?;
+        let path = name.absolute().ok().filter(|path| self.setup().is_lent(path))?;
         Some(setup.view.join(path.strip_prefix(&setup.checkout).ok()?))
     }
 
-    /// Replaces the lent links on the way to `name`, and with `itself` also one at its end.
-    /// If that fails, Landlock refuses the call.
-    pub(super) fn reclaim(&self, name: &Name, itself: bool) {
-        if self.shared.setup.lenders.is_empty() || !name.crosses_a_link() {
+    /// Replaces the lent links that a call on `name` would follow. If that fails,
+    /// Landlock refuses the call.
+    pub(super) fn reclaim(&self, name: &Name, last: Last) {
+        if self.setup().lenders.is_empty() || !name.crosses_a_link() {
             return;
         }
         let Ok(path) = name.absolute() else { return };
@@ -45,13 +45,11 @@ impl Supervisor {
             }
             reached.push(part);
             let Ok(target) = reached.read_link() else { continue };
-            if rest.is_empty() && !itself {
+            if rest.is_empty() && last == Last::Link {
                 return;
             }
-            if !(self.shared.is_lent(&target)
-                && self.may_write(&reached)
-                && replace(&reached, &target, Depth::OneLevel).is_ok())
-            {
+            let is_loan = self.setup().is_lent(&target) && self.may_write(&reached);
+            if !is_loan || replace(&reached, &target, Depth::OneLevel).is_err() {
                 links += 1;
                 reached.pop();
                 rest.extend(target.iter().rev().map(Into::into));
@@ -82,7 +80,7 @@ fn replace(link: &Path, original: &Path, depth: Depth) -> io::Result<()> {
     let new = link.with_file_name(format!(".patchlock-{}", rustix::thread::gettid().as_raw_pid()));
     let swap = |()| Ok(rustix::fs::renameat_with(CWD, &new, CWD, link, RenameFlags::EXCHANGE)?);
     let replaced = copy(original, &new, depth).and_then(swap);
-    files::remove(&new).and(replaced)
+    removal::remove(&new).and(replaced)
 }
 
 fn copy(original: &Path, new: &Path, depth: Depth) -> io::Result<()> {

@@ -4,9 +4,9 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use rustix::io::{Errno, Result};
 
+use super::addresses::{field, read_address};
 use super::caller::Call;
-use super::ports::field;
-use super::sockets::{Destination, Socket, read_address};
+use super::sockets::{Destination, Socket};
 use super::{Supervisor, Verdict};
 use crate::linux::sys;
 

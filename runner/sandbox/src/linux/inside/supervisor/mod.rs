@@ -4,6 +4,7 @@
 //! takes its own copy of the arguments, checks that, and makes the call itself. It lets a call go
 //! ahead only where the decision rests on registers alone, or where Landlock is the real guard.
 
+mod addresses;
 mod attributes;
 mod caller;
 mod filter;
@@ -29,8 +30,10 @@ use rustix::io::{Errno, Result};
 use self::caller::Call;
 use self::filter::Action;
 pub use self::filter::Filter;
-use super::shared::{Place, Shared};
-use crate::linux::sys;
+use super::refusals::Refusal;
+use super::shared::Shared;
+use crate::linux::wire::{Place, Setup};
+use crate::linux::{channel, sys};
 
 type Handler = fn(&Supervisor, &Call) -> Result<Verdict>;
 
@@ -38,7 +41,7 @@ pub struct Supervisor {
     shared: Arc<Shared>,
     writable: Vec<PathBuf>,
     listener: OwnedFd,
-    abstract_names: sockets::AbstractNames,
+    abstract_names: addresses::AbstractNames,
     segments: segments::Segments,
     terminals: terminals::Terminals,
 }
@@ -74,26 +77,22 @@ impl Supervisor {
         loop {
             let call = match sys::receive_call(self.listener.as_fd()) {
                 Ok(call) => Call::new(call),
-                Err(Errno::INTR | Errno::NOENT) if !self.is_deserted() => continue,
+                Err(Errno::INTR | Errno::NOENT) if !channel::hung_up(&self.listener) => continue,
                 Err(_) => return,
             };
             let id = call.id;
             match filter.action(&call) {
                 Action::Supervise(handle) => self.answer(id, handle(&self, &call)),
-                Action::SuperviseApart(handle) => {
+                Action::SuperviseOnThread(handle) => {
                     let this = Arc::clone(&self);
-                    if Builder::new().spawn(move || this.answer(id, handle(&this, &call))).is_err()
-                    {
+                    let decide = move || this.answer(id, handle(&this, &call));
+                    if Builder::new().spawn(decide).is_err() {
                         self.answer(id, Err(Errno::AGAIN));
                     }
                 }
                 Action::Allow | Action::Answer(_) => self.answer(id, Err(Errno::NOSYS)),
             }
         }
-    }
-
-    fn is_deserted(&self) -> bool {
-        crate::linux::channel::hung_up(&self.listener)
     }
 
     fn answer(&self, id: u64, verdict: Result<Verdict>) {
@@ -113,7 +112,15 @@ impl Supervisor {
         let _ = sys::answer_call(listener, libc::seccomp_notif_resp { id, val, error, flags });
     }
 
+    fn setup(&self) -> &Setup {
+        &self.shared.setup
+    }
+
     fn may_write(&self, path: &Path) -> bool {
-        self.shared.place(path, &self.writable) == Place::Writable
+        self.setup().place(path, &self.writable) == Place::Writable
+    }
+
+    fn note(&self, call: &Call, refusal: Refusal) {
+        self.shared.refusals.note(call.caller, refusal);
     }
 }

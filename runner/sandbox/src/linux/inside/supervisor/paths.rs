@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
-use super::caller::{At, Call, Name, real_path};
+use super::caller::{At, Call, Last, Name, real_path};
 use super::{Supervisor, Verdict};
-use crate::linux::inside::shared::is_usual_temporary;
+use crate::linux::inside::advice;
 
 pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 
@@ -28,7 +28,7 @@ impl Supervisor {
             return terminal.map(|file| Verdict::opened(file, flags));
         }
         if flags & (WRITING | libc::O_PATH) != 0 {
-            self.reclaim(&name, true);
+            self.reclaim(&name, Last::Target);
         }
         if flags & WRITING != 0 {
             self.note_if_refused(call, &name);
@@ -38,13 +38,12 @@ impl Supervisor {
 
     pub(super) fn open_with_structure(&self, call: &Call) -> Result<Verdict> {
         let Ok(how) = call.words(call.arguments[2], 2) else { return Ok(Verdict::Proceed) };
-        self.open(call, (Some(0), 1), how[0] as i32, how[1] as u32)
+        self.open(call, At { folder: Some(0), path: 1 }, how[0] as i32, how[1] as u32)
     }
 
-    /// For a call that works on a folder's entry, or with `itself` on what that leads to.
-    pub(super) fn change(&self, call: &Call, at: At, itself: bool) -> Result<Verdict> {
+    pub(super) fn change(&self, call: &Call, at: At, last: Last) -> Result<Verdict> {
         if let Ok(name) = call.name(at) {
-            self.reclaim(&name, itself);
+            self.reclaim(&name, last);
         }
         Ok(Verdict::Proceed)
     }
@@ -52,7 +51,7 @@ impl Supervisor {
     /// `mkdir -p` goes on into a folder that exists, so a lent one is reclaimed too.
     pub(super) fn make_folder(&self, call: &Call, at: At) -> Result<Verdict> {
         if let Ok(name) = call.name(at) {
-            self.reclaim(&name, true);
+            self.reclaim(&name, Last::Target);
             if name.open(OFlags::empty()).is_err() {
                 self.note_if_refused(call, &name);
             }
@@ -62,21 +61,22 @@ impl Supervisor {
 
     pub(super) fn unlink(&self, call: &Call, at: At, flags: i32) -> Result<Verdict> {
         let Ok(name) = call.name(at) else { return Ok(Verdict::Proceed) };
-        if let Some(path) = self.shared.in_shared_memory(&name.path) {
+        if let Some(path) = self.setup().in_shared_memory(&name.path) {
             return rustix::fs::unlink(path).map(Verdict::done);
         }
         let flags = AtFlags::from_bits_retain(flags as u32);
+        let last = if flags.contains(AtFlags::REMOVEDIR) { Last::Target } else { Last::Link };
         // `rm -r` can hold a folder that it opened through a lent link.
         if let Some(in_view) = self.borrowed_as(&name) {
-            self.reclaim(&Name::from(in_view.clone()), flags.contains(AtFlags::REMOVEDIR));
+            self.reclaim(&Name::from(in_view.clone()), last);
             return rustix::fs::unlinkat(CWD, in_view, flags).map(Verdict::done);
         }
-        self.reclaim(&name, flags.contains(AtFlags::REMOVEDIR));
+        self.reclaim(&name, last);
         Ok(Verdict::Proceed)
     }
 
     pub(super) fn link(&self, call: &Call, from: At, to: At) -> Result<Verdict> {
-        let in_shared_memory = |at| self.shared.in_shared_memory(&call.name(at).ok()?.path);
+        let in_shared_memory = |at| self.setup().in_shared_memory(&call.name(at).ok()?.path);
         if let Some((from, to)) = in_shared_memory(from).zip(in_shared_memory(to)) {
             return rustix::fs::linkat(CWD, from, CWD, to, AtFlags::empty()).map(Verdict::done);
         }
@@ -84,8 +84,8 @@ impl Supervisor {
     }
 
     pub(super) fn rename(&self, call: &Call, from: At, to: At) -> Result<Verdict> {
-        self.change(call, from, true)?;
-        self.change(call, to, false)
+        self.change(call, from, Last::Target)?;
+        self.change(call, to, Last::Link)
     }
 
     /// `access` knows nothing of Landlock, and installers go by it to pick a folder.
@@ -94,7 +94,7 @@ impl Supervisor {
         let is_refused = |path: PathBuf| {
             path.is_absolute()
                 && !path.starts_with("/dev")
-                && !self.shared.is_lent(&path)
+                && !self.setup().is_lent(&path)
                 && !self.may_write(&path)
         };
         if path.is_ok_and(is_refused) { Err(Errno::ACCESS) } else { Ok(Verdict::Proceed) }
@@ -109,7 +109,7 @@ impl Supervisor {
             || path.starts_with("/proc")
             || path.iter().any(|part| part == "__pycache__");
         if !is_routine && !self.may_write(&path) {
-            self.shared.refusals.note(call.caller, self.shared.refusal_to_write(&path));
+            self.note(call, advice::refusal_to_write(self.setup(), &path));
         }
     }
 
@@ -117,8 +117,8 @@ impl Supervisor {
     /// asks for `/tmp`, can lie in any folder.
     fn stand_in(&self, name: &Name, flags: i32) -> Option<PathBuf> {
         if flags & libc::O_TMPFILE == libc::O_TMPFILE {
-            return is_usual_temporary(&name.path).then(|| self.shared.setup.temp.clone());
+            return advice::is_usual_temporary(&name.path).then(|| self.setup().temp.clone());
         }
-        self.shared.in_shared_memory(&name.path)
+        self.setup().in_shared_memory(&name.path)
     }
 }

@@ -1,6 +1,6 @@
 //! Renames a folder of an overlay's lower layer, which the kernel answers with `EXDEV`.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 
@@ -16,11 +16,11 @@ const DEEPEST: usize = 256;
 /// The supervisor has the caller's Landlock rules, so it can rename no more than the caller can.
 pub fn rename(call: &Call, from: At, to: At, flags: i32) -> Result<Verdict> {
     let Ok(from) = call.name(from) else { return Ok(Verdict::Proceed) };
-    let folder = from.split().and_then(|(parent, name)| {
-        let found = rustix::fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
-        Ok(FileType::from_raw_mode(found.st_mode).is_dir().then_some((parent, name)))
-    });
-    let Ok(Some((parent, name))) = folder else { return Ok(Verdict::Proceed) };
+    let Ok((parent, name)) = from.split() else { return Ok(Verdict::Proceed) };
+    let found = rustix::fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW);
+    if !found.is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_dir()) {
+        return Ok(Verdict::Proceed);
+    }
     let to = call.name(to)?;
     let Ok((new_parent, new_name)) = to.split() else { return Ok(Verdict::Proceed) };
 
@@ -34,12 +34,12 @@ pub fn rename(call: &Call, from: At, to: At, flags: i32) -> Result<Verdict> {
         }
         renamed => renamed,
     }
-    .map(|()| Verdict::Done(0))
+    .map(Verdict::done)
 }
 
 /// Replaces a folder by an equal one that lies wholly in the upper layer. If that fails, as on a
 /// full disk, what was moved goes back.
-fn rebuild(parent: BorrowedFd, name: &CString, depth: usize) -> Result<()> {
+fn rebuild(parent: BorrowedFd, name: &CStr, depth: usize) -> Result<()> {
     const NEW: &str = ".patchlock-renaming";
     if depth == DEEPEST {
         return Err(Errno::XDEV);

@@ -7,8 +7,9 @@ use rustix::process::{Pid, Signal};
 
 use super::caller::Call;
 use super::{Supervisor, Verdict};
+use crate::linux::inside::advice::NOT_OURS;
 use crate::linux::inside::processes::{self, Table};
-use crate::linux::inside::refusals::{NOT_OURS, Refusal};
+use crate::linux::inside::refusals::Refusal;
 use crate::linux::sys;
 
 impl Supervisor {
@@ -49,7 +50,7 @@ impl Supervisor {
             return Ok(());
         }
         let what = format!("to act on process {}", target.as_raw_pid());
-        self.shared.refusals.note(call.caller, Refusal::new(what, NOT_OURS));
+        self.note(call, Refusal::new(what, NOT_OURS));
         Err(Errno::PERM)
     }
 }

@@ -1,8 +1,7 @@
 //! Lets commands reach the sandbox's own servers, and none of the host's.
 
-use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::fmt::Display;
+use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -11,23 +10,15 @@ use std::sync::Mutex;
 use rustix::fs::OFlags;
 use rustix::io::{Errno, Result};
 use rustix::net::sockopt::{socket_domain, socket_type};
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+use rustix::net::{AddressFamily, SocketType};
 
-use super::caller::{Call, real_path};
-use super::ports::{self, field};
-use super::{Supervisor, Verdict};
+use super::addresses::{Address, FAMILY_BYTES, read_address};
+use super::caller::{Call, Last, real_path};
+use super::{Supervisor, Verdict, ports};
 use crate::Tier;
-use crate::linux::inside::refusals::{ALLOW_HOST, NOT_OURS, Refusal};
+use crate::linux::inside::advice::{ALLOW_HOST, NO_PTRACE, NOT_OURS};
+use crate::linux::inside::refusals::Refusal;
 use crate::linux::{files, sys};
-
-const FAMILY_BYTES: usize = size_of::<libc::sa_family_t>();
-
-const NO_PTRACE: &str =
-    "this host forbids pidfd_getfd; start its container with --cap-add SYS_PTRACE";
-
-/// The inode of the socket that the sandbox bound to each name. Each type has names of its own.
-#[derive(Default)]
-pub struct AbstractNames(Mutex<HashMap<(SocketType, Vec<u8>), u64>>);
 
 /// The supervisor's handle on a caller's socket.
 pub struct Socket {
@@ -43,12 +34,12 @@ pub struct Destination {
     _file: Option<OwnedFd>,
 }
 
-enum Address<'a> {
-    Internet(SocketAddr),
-    File(&'a Path),
-    Abstract(&'a [u8]),
-    /// Leads to no process, or the kernel will refuse it.
-    Other,
+/// Who is bound to an address. If both are, it counts as the host's.
+#[derive(PartialEq)]
+enum Holder {
+    Nobody,
+    Sandbox,
+    Host,
 }
 
 impl Socket {
@@ -57,29 +48,8 @@ impl Socket {
     }
 
     fn parse<'a>(&self, address: &'a [u8]) -> Result<Address<'a>> {
-        let family = AddressFamily::from_raw(u16::from_ne_bytes(field(address, 0)?));
-        let (name, port) = (&address[FAMILY_BYTES..], field(address, 2).map(u16::from_be_bytes));
-        Ok(match (self.is_internet(), family) {
-            (true, AddressFamily::INET) => {
-                Address::Internet((Ipv4Addr::from(field(address, 4)?), port?).into())
-            }
-            (true, AddressFamily::INET6) => {
-                Address::Internet((Ipv6Addr::from(field::<16>(address, 8)?), port?).into())
-            }
-            // IPv4 would read `AF_UNSPEC` as its own family.
-            (true, _) => return Err(Errno::AFNOSUPPORT),
-            (false, AddressFamily::UNIX) => match name.split(|&byte| byte == 0).next() {
-                Some([]) | None => name.get(1..).map_or(Address::Other, Address::Abstract),
-                Some(path) => Address::File(OsStr::from_bytes(path).as_ref()),
-            },
-            (false, _) => Address::Other,
-        })
+        if self.is_internet() { Address::internet(address) } else { Address::local(address) }
     }
-}
-
-pub fn read_address(call: &Call, address: u64, length: i32) -> Result<Vec<u8>> {
-    let length = usize::try_from(length).ok().filter(|&n| n <= size_of::<libc::sockaddr_storage>());
-    call.bytes(address, length.ok_or(Errno::INVAL)?)
 }
 
 impl Supervisor {
@@ -87,17 +57,15 @@ impl Supervisor {
     pub(super) fn socket(&self, call: &Call) -> Result<Socket> {
         let fd = call.descriptor(call.int(0)).inspect_err(|&errno| {
             if errno == Errno::PERM {
-                self.shared
-                    .refusals
-                    .note(call.caller, Refusal::new("to use a socket".into(), NO_PTRACE));
+                self.note(call, Refusal::new("to use a socket".into(), NO_PTRACE));
             }
         })?;
         Ok(Socket { family: socket_domain(&fd)?, kind: socket_type(&fd)?, fd })
     }
 
     pub(super) fn connect(&self, call: &Call) -> Result<Verdict> {
-        let (socket, address) =
-            (self.socket(call)?, read_address(call, call.arguments[1], call.int(2))?);
+        let socket = self.socket(call)?;
+        let address = read_address(call, call.arguments[1], call.int(2))?;
         if address.starts_with(&[0; FAMILY_BYTES]) {
             // This disconnects, which also frees the socket from its device.
             sys::connect(socket.fd.as_fd(), &address)?;
@@ -108,13 +76,11 @@ impl Supervisor {
     }
 
     pub(super) fn bind(&self, call: &Call) -> Result<Verdict> {
-        let (socket, address) =
-            (self.socket(call)?, read_address(call, call.arguments[1], call.int(2))?);
+        let socket = self.socket(call)?;
+        let address = read_address(call, call.arguments[1], call.int(2))?;
         match socket.parse(&address)? {
             // With `SO_REUSEPORT` it would get a share of the host's traffic.
-            Address::Internet(wanted)
-                if wanted.port() != 0 && self.holders(&socket, wanted)?.contains(&false) =>
-            {
+            Address::Internet(wanted) if self.holder(&socket, wanted)? == Holder::Host => {
                 return Err(Errno::ADDRINUSE);
             }
             Address::File(path) => return self.bind_file(call, &socket, path, &address),
@@ -124,13 +90,7 @@ impl Supervisor {
         }
         self.adopt(&socket)?;
         sys::bind(socket.fd.as_fd(), &address)?;
-        if let Ok(bound) = SocketAddrUnix::try_from(rustix::net::getsockname(&socket.fd)?)
-            && let Some(name) = bound.abstract_name()
-        {
-            let inode = rustix::fs::fstat(&socket.fd)?.st_ino;
-            self.abstract_names.0.lock().unwrap().insert((socket.kind, name.into()), inode);
-        }
-        Ok(Verdict::Done(0))
+        self.abstract_names.record(socket.kind, &socket.fd).map(Verdict::done)
     }
 
     /// Landlock decides where the file may be made.
@@ -143,7 +103,7 @@ impl Supervisor {
     ) -> Result<Verdict> {
         static WORKING_FOLDER: Mutex<()> = Mutex::new(());
         let name = call.name_from(libc::AT_FDCWD, path.into())?;
-        self.reclaim(&name, false);
+        self.reclaim(&name, Last::Link);
         self.note_if_refused(call, &name);
         rustix::fs::fchmod(&socket.fd, call.masked(0o777))?;
         let _in_use = WORKING_FOLDER.lock();
@@ -163,46 +123,11 @@ impl Supervisor {
         socket: &Socket,
         address: Vec<u8>,
     ) -> Result<Destination> {
-        let refuse = |what, advice, errno| {
-            let refusal = Refusal::new(format!("a connection to {what}"), advice);
-            // Healthy programs look up names and send statistics, and do without.
-            if socket.kind != SocketType::DGRAM {
-                self.shared.refusals.report(std::slice::from_ref(&refusal));
-            }
-            self.shared.refusals.note(call.caller, refusal);
-            Err(errno)
-        };
         match socket.parse(&address)? {
-            Address::File(path) => {
-                let file = call.name_from(libc::AT_FDCWD, path.into())?.open(OFlags::empty())?;
-                if !self.may_write(&real_path(&file)?) {
-                    // The C library tries the host's name services first, and does without.
-                    if path.starts_with("/run/systemd") || path.ends_with("nscd/socket") {
-                        return Err(Errno::NOENT);
-                    }
-                    return refuse(path.display().to_string(), NOT_OURS, Errno::ACCESS);
-                }
-                let family = (libc::AF_UNIX as u16).to_ne_bytes();
-                let address =
-                    [&family, files::by_descriptor(&file).as_os_str().as_bytes()].concat();
-                return Ok(Destination { address, _file: Some(file) });
-            }
+            Address::File(path) => return self.socket_file(call, socket, path),
             // The network namespace holds nothing of the host's.
-            _ if self.shared.setup.tier == Tier::Full => {}
-            Address::Internet(wanted) => {
-                let ip = wanted.ip().to_canonical();
-                if !ip.is_loopback() && !ip.is_unspecified() {
-                    return refuse(wanted.to_string(), ALLOW_HOST, Errno::NETUNREACH);
-                }
-                let holders = self.holders(socket, wanted)?;
-                if holders.contains(&false) {
-                    return refuse(wanted.to_string(), ALLOW_HOST, Errno::ACCESS);
-                }
-                if holders.is_empty() && socket.kind == SocketType::STREAM {
-                    return Err(Errno::CONNREFUSED);
-                }
-                self.adopt(socket)?;
-            }
+            _ if self.setup().tier == Tier::Full => {}
+            Address::Internet(wanted) => self.check_port(call, socket, wanted)?,
             Address::Abstract(name) if !self.abstract_names.is_own(socket.kind, name) => {
                 return Err(Errno::CONNREFUSED);
             }
@@ -211,37 +136,67 @@ impl Supervisor {
         Ok(Destination { address, _file: None })
     }
 
-    /// For each socket that is bound to `address`, whether it is the sandbox's.
-    fn holders(&self, socket: &Socket, address: SocketAddr) -> Result<Vec<bool>> {
+    fn socket_file(&self, call: &Call, socket: &Socket, path: &Path) -> Result<Destination> {
+        let file = call.name_from(libc::AT_FDCWD, path.into())?.open(OFlags::empty())?;
+        if !self.may_write(&real_path(&file)?) {
+            // The C library tries the host's name services first, and does without.
+            if path.starts_with("/run/systemd") || path.ends_with("nscd/socket") {
+                return Err(Errno::NOENT);
+            }
+            self.refuse(call, socket, path.display(), NOT_OURS);
+            return Err(Errno::ACCESS);
+        }
+        let family = (libc::AF_UNIX as u16).to_ne_bytes();
+        let address = [&family, files::by_descriptor(&file).as_os_str().as_bytes()].concat();
+        Ok(Destination { address, _file: Some(file) })
+    }
+
+    fn check_port(&self, call: &Call, socket: &Socket, wanted: SocketAddr) -> Result<()> {
+        let ip = wanted.ip().to_canonical();
+        if !ip.is_loopback() && !ip.is_unspecified() {
+            self.refuse(call, socket, wanted, ALLOW_HOST);
+            return Err(Errno::NETUNREACH);
+        }
+        match self.holder(socket, wanted)? {
+            Holder::Host => {
+                self.refuse(call, socket, wanted, ALLOW_HOST);
+                Err(Errno::ACCESS)
+            }
+            Holder::Nobody if socket.kind == SocketType::STREAM => Err(Errno::CONNREFUSED),
+            Holder::Nobody | Holder::Sandbox => self.adopt(socket),
+        }
+    }
+
+    fn refuse(&self, call: &Call, socket: &Socket, to: impl Display, advice: &'static str) {
+        let refusal = Refusal::new(format!("a connection to {to}"), advice);
+        // Healthy programs look up names and send statistics, and do without.
+        if socket.kind != SocketType::DGRAM {
+            self.shared.refusals.report(std::slice::from_ref(&refusal));
+        }
+        self.note(call, refusal);
+    }
+
+    fn holder(&self, socket: &Socket, address: SocketAddr) -> Result<Holder> {
         // To the kernel, port zero would mean all of them.
         if address.port() == 0 {
-            return Ok(Vec::new());
+            return Ok(Holder::Nobody);
         }
-        let cookies = ports::holders(address, socket.kind == SocketType::STREAM)?;
-        Ok(cookies.into_iter().map(|cookie| self.shared.owns(cookie)).collect())
+        let cookies = ports::holders(address, socket.kind)?;
+        Ok(if cookies.is_empty() {
+            Holder::Nobody
+        } else if cookies.into_iter().all(|cookie| self.shared.owns(cookie)) {
+            Holder::Sandbox
+        } else {
+            Holder::Host
+        })
     }
 
     /// Keeps even a server on all addresses off the network, and marks it as the sandbox's.
     fn adopt(&self, socket: &Socket) -> Result<()> {
-        if !socket.is_internet() || self.shared.setup.tier == Tier::Full {
+        if !socket.is_internet() || self.setup().tier == Tier::Full {
             return Ok(());
         }
         sys::pin_to_loopback(socket.fd.as_fd())?;
         self.shared.own(socket.fd.as_fd())
-    }
-}
-
-impl AbstractNames {
-    /// A name is free again once its socket has closed, so that must still be open.
-    fn is_own(&self, kind: SocketType, name: &[u8]) -> bool {
-        const INODE: usize = 6;
-        let Some(inode) = self.0.lock().unwrap().get(&(kind, name.into())).map(u64::to_string)
-        else {
-            return false;
-        };
-        let open = std::fs::read("/proc/net/unix").unwrap_or_default();
-        String::from_utf8_lossy(&open)
-            .lines()
-            .any(|line| line.split_whitespace().nth(INODE) == Some(&inode))
     }
 }

@@ -5,7 +5,7 @@ use libc::*;
 use super::{Answer, Rule, supervise};
 use crate::linux::inside::supervisor::attributes::Subject::{Named, Open};
 use crate::linux::inside::supervisor::attributes::Unit;
-use crate::linux::inside::supervisor::caller::At;
+use crate::linux::inside::supervisor::caller::{At, Last};
 use crate::linux::inside::supervisor::paths::WRITING;
 use crate::linux::inside::supervisor::{Handler, renames, terminals};
 
@@ -13,11 +13,12 @@ use crate::linux::inside::supervisor::{Handler, renames, terminals};
 const SYS_FCHMODAT2: c_long = 452;
 
 /// Where a call has its path, or its two paths.
-const AT: At = (Some(0), 1);
-const SECOND_AT: At = (Some(2), 3);
-const PLAIN: At = (None, 0);
+const AT: At = At { folder: Some(0), path: 1 };
+const SECOND_AT: At = At { folder: Some(2), path: 3 };
+const NEW_LINK_AT: At = At { folder: Some(1), path: 2 };
+const PLAIN: At = At { folder: None, path: 0 };
 #[cfg(target_arch = "x86_64")]
-const SECOND: At = (None, 1);
+const SECOND: At = At { folder: None, path: 1 };
 
 /// Requests that change a file or folder through a descriptor that was opened only to read.
 const CHANGING_REQUESTS: [u32; 13] = [
@@ -83,16 +84,18 @@ pub fn attributes() -> Vec<Rule> {
     rules
 }
 
+/// Each call that opens a file, and which of its arguments holds the flags.
+const OPENS: &[(c_long, usize, Handler)] = &[
+    (SYS_openat, 2, |s, c| s.open(c, AT, c.int(2), c.int(3) as u32)),
+    #[cfg(target_arch = "x86_64")]
+    (SYS_open, 1, |s, c| s.open(c, PLAIN, c.int(1), c.int(2) as u32)),
+];
+
 /// Opening to read, by far the commonest, never comes here.
-pub fn opening(has_loans: bool) -> Vec<Rule> {
+pub fn opening() -> Vec<Rule> {
     // `shm_open` is the one reader that has just these two.
     const SHARED_MEMORY: i32 = O_NOFOLLOW | O_CLOEXEC;
     const TELLING: i32 = SHARED_MEMORY | O_DIRECTORY | O_PATH | O_NONBLOCK | O_NOCTTY;
-    let opens: [(_, _, Handler); _] = [
-        (SYS_openat, 2, |s, c| s.open(c, AT, c.int(2), c.int(3) as u32)),
-        #[cfg(target_arch = "x86_64")]
-        (SYS_open, 1, |s, c| s.open(c, PLAIN, c.int(1), c.int(2) as u32)),
-    ];
     let mut rules = vec![
         supervise(SYS_openat2, |s, c| s.open_with_structure(c)),
         supervise(SYS_ioctl, |_, c| terminals::open_peer(c)).when(1, TIOCGPTPEER as i32),
@@ -112,13 +115,9 @@ pub fn opening(has_loans: bool) -> Vec<Rule> {
         supervise(SYS_link, |s, c| s.link(c, PLAIN, SECOND)),
         supervise(SYS_unlink, |s, c| s.unlink(c, PLAIN, 0)),
     ]);
-    for (call, flags, handler) in opens {
-        let rule = supervise(call, handler);
-        rules.push(rule.clone().when_any(flags, WRITING));
-        rules.push(rule.clone().when_masked(flags, TELLING, SHARED_MEMORY));
-        // `cp` and `mv` open the folder that they will write to like this.
-        let handle = O_PATH | O_DIRECTORY;
-        rules.extend(has_loans.then(|| rule.when_masked(flags, handle, handle)));
+    for &(call, flags, handler) in OPENS {
+        rules.push(supervise(call, handler).when_any(flags, WRITING));
+        rules.push(supervise(call, handler).when_masked(flags, TELLING, SHARED_MEMORY));
     }
     rules
 }
@@ -127,19 +126,24 @@ pub fn opening(has_loans: bool) -> Vec<Rule> {
 pub fn loans() -> Vec<Rule> {
     let mut rules = vec![
         supervise(SYS_execve, |s, c| s.prepare_for_program(c)),
-        supervise(SYS_chdir, |s, c| s.change(c, PLAIN, true)),
+        supervise(SYS_chdir, |s, c| s.change(c, PLAIN, Last::Target)),
         supervise(SYS_unlinkat, |s, c| s.unlink(c, AT, c.int(2))),
-        supervise(SYS_truncate, |s, c| s.change(c, PLAIN, true)),
-        supervise(SYS_mknodat, |s, c| s.change(c, AT, false)),
-        supervise(SYS_symlinkat, |s, c| s.change(c, (Some(1), 2), false)),
+        supervise(SYS_truncate, |s, c| s.change(c, PLAIN, Last::Target)),
+        supervise(SYS_mknodat, |s, c| s.change(c, AT, Last::Link)),
+        supervise(SYS_symlinkat, |s, c| s.change(c, NEW_LINK_AT, Last::Link)),
         supervise(SYS_renameat, |s, c| s.rename(c, AT, SECOND_AT)),
         supervise(SYS_renameat2, |s, c| s.rename(c, AT, SECOND_AT)),
     ];
     #[cfg(target_arch = "x86_64")]
     rules.extend([
-        supervise(SYS_rmdir, |s, c| s.change(c, PLAIN, true)),
-        supervise(SYS_symlink, |s, c| s.change(c, SECOND, false)),
+        supervise(SYS_rmdir, |s, c| s.change(c, PLAIN, Last::Target)),
+        supervise(SYS_symlink, |s, c| s.change(c, SECOND, Last::Link)),
         supervise(SYS_rename, |s, c| s.rename(c, PLAIN, SECOND)),
     ]);
+    // `cp` and `mv` open the folder that they will write to like this.
+    const HANDLE: i32 = O_PATH | O_DIRECTORY;
+    for &(call, flags, handler) in OPENS {
+        rules.push(supervise(call, handler).when_masked(flags, HANDLE, HANDLE));
+    }
     rules
 }

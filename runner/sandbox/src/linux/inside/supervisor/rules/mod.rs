@@ -4,7 +4,7 @@ mod files;
 
 use libc::*;
 
-use super::filter::Action::{self, Allow, Answer, Supervise, SuperviseApart};
+use super::filter::Action::{self, Allow, Answer, Supervise, SuperviseOnThread};
 use super::filter::Rule;
 use super::{Handler, Verdict};
 use crate::Tier;
@@ -79,7 +79,6 @@ fn each(calls: &[c_long], action: Action) -> impl Iterator<Item = Rule> {
 
 pub fn for_sandbox(setup: &Setup) -> Vec<Rule> {
     let (basic, abi) = (setup.tier == Tier::Basic, setup.landlock_abi);
-    let has_loans = !setup.lenders.is_empty();
     let groups = [
         (true, everywhere()),
         (true, tuning()),
@@ -87,8 +86,8 @@ pub fn for_sandbox(setup: &Setup) -> Vec<Rule> {
         (basic || rustix::process::geteuid().is_root(), files::owners()),
         (!basic, files::overlay_renames()),
         (basic, files::attributes()),
-        (basic, files::opening(has_loans)),
-        (has_loans, files::loans()),
+        (basic, files::opening()),
+        (!setup.lenders.is_empty(), files::loans()),
         (basic, in_place_of_namespaces()),
         (basic && abi < SCOPES_SIGNALS, signals()),
     ];
@@ -135,10 +134,10 @@ fn socket_kinds() -> Vec<Rule> {
 
 fn connections() -> Vec<Rule> {
     vec![
-        Rule::new(SYS_connect, SuperviseApart(|s, c| s.connect(c))),
-        Rule::new(SYS_sendto, SuperviseApart(|s, c| s.send_to(c))).when_any(5, -1),
-        Rule::new(SYS_sendmsg, SuperviseApart(|s, c| s.send_message(c))),
-        Rule::new(SYS_sendmmsg, SuperviseApart(|s, c| s.send_messages(c))),
+        Rule::new(SYS_connect, SuperviseOnThread(|s, c| s.connect(c))),
+        Rule::new(SYS_sendto, SuperviseOnThread(|s, c| s.send_to(c))).when_any(5, -1),
+        Rule::new(SYS_sendmsg, SuperviseOnThread(|s, c| s.send_message(c))),
+        Rule::new(SYS_sendmmsg, SuperviseOnThread(|s, c| s.send_messages(c))),
     ]
 }
 

@@ -3,11 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::wire::{Mount, Source};
-
-/// The only devices that can be opened, in either tier.
-pub const DEVICES: [&str; 6] =
-    ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+use crate::linux::wire::{DEVICES, Mount, Source};
 
 /// A later entry for the same place replaces an earlier one.
 #[derive(Clone, Debug)]
