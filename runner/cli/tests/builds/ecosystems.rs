@@ -154,12 +154,13 @@ const PUBLISH_TARBALL: &str = r#"
     about="\"name\":\"$name\",\"version\":\"1.0.0\""
     echo "{$about}" > package/package.json && tar czf $name.tgz package
     sum=$(sha1sum < $name.tgz)
-    echo "{\"name\":\"$name\",\"versions\":{\"1.0.0\":{$about,
+    echo "{\"name\":\"$name\",\"dist-tags\":{\"latest\":\"1.0.0\"},\"versions\":{\"1.0.0\":{$about,
         \"dist\":{\"tarball\":\"REGISTRY/$name.tgz\",\"shasum\":\"${sum:0:40}\"}}}}" > $name"#;
 
 const NODE_FILES: &[(&str, &str)] = &[
     (".gitignore", "node_modules/\n"),
     (".npmrc", "registry=REGISTRY/\naudit=false\nupdate-notifier=false\n"),
+    (".yarnrc", "registry \"REGISTRY/\"\ndisable-self-update-check true\n"),
     (
         "package.json",
         r#"{"scripts": {"test": "node -e 'require(`one`)'"}, "dependencies": {"one": "1"}}"#,
@@ -188,10 +189,10 @@ fn yarn() {
         files: NODE_FILES,
         variables: &[],
         publish: PUBLISH_TARBALL,
-        fetch: "yarn install --registry REGISTRY",
+        fetch: "yarn install",
         test: "yarn test",
         is_warm: "rm -r node_modules && yarn install --offline && test ! -L node_modules/one/index.js",
-        fetch_another: "yarn add two --registry REGISTRY",
+        fetch_another: "yarn add two",
     };
     Trial::new(User::Ordinary, installers(), project).run();
 }
@@ -251,9 +252,9 @@ fn uv() {
         files: PYTHON_FILES,
         variables: &[],
         publish: PUBLISH_WHEEL,
-        fetch: "uv venv --allow-existing && uv pip install -r requirements.txt",
+        fetch: "uv venv --no-python-downloads --allow-existing && uv pip install -r requirements.txt",
         test: ".venv/bin/python -m unittest",
-        is_warm: "uv venv --clear && uv pip install --offline -r requirements.txt && test ! -L .venv/lib/*/site-packages/one.py",
+        is_warm: "uv venv --no-python-downloads --clear && uv pip install --offline -r requirements.txt && test ! -L .venv/lib/*/site-packages/one.py",
         fetch_another: "uv pip install -r requirements.txt two",
     };
     Trial::new(User::Ordinary, installers(), project).run();

@@ -23,6 +23,14 @@ const WHOLE: u8 = u8::MAX;
 const NONE: u8 = 0;
 
 pub(super) const CARGO_HOME: Place = Place::moved_by("CARGO_HOME", ".cargo");
+pub(super) const PNPM_HOME: &str = ".local/share/pnpm";
+
+/// When pnpm finds that it cannot link from the home folder into the view, it starts an empty store
+/// in the view, unless it is told where its store is. The second file is for pnpm 11.
+const PNPM_SETTINGS: [(&str, &str); 2] = [
+    (".config/pnpm/rc", "store-dir=~/.local/share/pnpm/store\n"),
+    (".config/pnpm/config.yaml", "storeDir: ~/.local/share/pnpm/store\n"),
+];
 
 struct Cache {
     place: Place,
@@ -47,7 +55,7 @@ fn caches(ecosystem: Ecosystem) -> Vec<Cache> {
     };
     let lent = |place, part| Cache { place, part, stand_in: StandIn::Lent };
     let gradle = Place::moved_by("GRADLE_USER_HOME", ".gradle");
-    let (maven, pnpm) = (Place::fixed(".m2"), Place::fixed(".local/share/pnpm"));
+    let (maven, pnpm) = (Place::fixed(".m2"), Place::fixed(PNPM_HOME));
     match ecosystem {
         Ecosystem::DotNet => {
             vec![mirrored(Place::moved_by("NUGET_PACKAGES", ".nuget/packages"), "", 1, 2)]
@@ -90,6 +98,7 @@ pub(super) fn warm(host: &Host, request: &Request, plan: &mut Plan) {
         match ecosystem {
             Ecosystem::Cargo => warmer.cargo(),
             Ecosystem::Go => warmer.go_modules(),
+            Ecosystem::Npm => warmer.plan.furnishings.settings.extend(PNPM_SETTINGS),
             _ => {}
         }
     }
@@ -129,7 +138,7 @@ impl Warmer<'_> {
     fn mirror(&mut self, source: PathBuf, in_home: PathBuf, depth: u8) {
         if depth != NONE && self.host.can_show(&source) {
             self.plan.readable.push(source.clone());
-            self.plan.furnishings.0.push(Mirror { source, in_home, depth });
+            self.plan.furnishings.mirrors.push(Mirror { source, in_home, depth });
         }
     }
 
@@ -190,7 +199,7 @@ impl Warmer<'_> {
             self.mirror(folder.join(part), Path::new(usual).join(part), depth);
         }
         let link = |source| Mirror { source, in_home: ".cargo/config.toml".into(), depth: 0 };
-        self.plan.furnishings.0.extend(settings.map(link));
+        self.plan.furnishings.mirrors.extend(settings.map(link));
     }
 
     /// Go's build cache records where modules lie, so the same holds for these. When they must

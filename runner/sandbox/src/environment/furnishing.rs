@@ -13,15 +13,12 @@ use crate::paths::listing;
 /// Files up to this size are copied. They are a cache's bookkeeping, which tools rewrite in place.
 const SMALL_FILE_BYTES: u64 = 2048;
 
-/// An identity in a file, not in variables, so that a test's own `git config` still wins.
-const GIT_CONFIG: &str = "\
-[user]\n\tname = Patchlock\n\temail = patchlock@localhost\n\
-[safe]\n\tdirectory = *\n\
-[gc]\n\tauto = 0\n\
-[maintenance]\n\tauto = false\n";
-
 #[derive(Debug, Default)]
-pub struct Furnishings(pub(super) Vec<Mirror>);
+pub struct Furnishings {
+    pub(super) mirrors: Vec<Mirror>,
+    /// Paths in the home folder, and their text.
+    pub(super) settings: Vec<(&'static str, &'static str)>,
+}
 
 /// A stand-in for a read-only folder: its own folders down to `depth`, and links below that. Tools
 /// find what was there, and can add to it.
@@ -35,12 +32,17 @@ pub(super) struct Mirror {
 impl Furnishings {
     /// Fills a home folder that is empty.
     pub fn place(&self, home: &Path) -> io::Result<()> {
-        for Mirror { source, in_home, depth } in &self.0 {
+        let with_parents = |in_home: &Path| {
             let path = home.join(in_home);
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            mirror(source, &path, *depth)?;
+            path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
+        };
+        for Mirror { source, in_home, depth } in &self.mirrors {
+            mirror(source, &with_parents(in_home)?, *depth)?;
         }
-        fs::write(home.join(".gitconfig"), GIT_CONFIG)
+        for (in_home, text) in &self.settings {
+            fs::write(with_parents(in_home.as_ref())?, text)?;
+        }
+        Ok(())
     }
 }
 

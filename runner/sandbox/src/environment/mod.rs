@@ -23,7 +23,7 @@ use std::{
 pub use ecosystems::package_hosts;
 pub use furnishing::Furnishings;
 use host::Host;
-pub use relocation::relocations;
+pub use relocation::{pnpm_records, virtual_environments};
 pub use stale_crates::stale_crates;
 
 use crate::{
@@ -74,6 +74,7 @@ fn plan_for(host: &Host, request: &Request) -> Plan {
     plan.variables = variables::allowed(host, request);
     plan.readable.extend(variables::named_files(host));
     caches::warm(host, request, &mut plan);
+    plan.furnishings.settings.push((".gitconfig", variables::GIT_CONFIG));
 
     plan.overlaid = outermost(plan.overlaid);
     plan.readable = outermost(plan.readable);

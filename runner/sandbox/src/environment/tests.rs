@@ -210,7 +210,8 @@ fn a_virtual_environment_follows_the_view_but_never_a_link() {
     symlink(machine.home("private"), checkout.join("linked/bin")).unwrap();
     symlink(machine.home("private/history"), checkout.join(".venv/bin/link")).unwrap();
 
-    let edits = relocations(&checkout, "/view".as_ref(), &[".venv/bin".into(), "linked".into()]);
+    let edits =
+        virtual_environments(&checkout, "/view".as_ref(), &[".venv/bin".into(), "linked".into()]);
     let (path, bytes) = (".venv/bin/pytest".into(), "#!/view/.venv/bin/python".into());
     assert_eq!(edits, [crate::Edit::File { path, bytes, executable: true }]);
 }

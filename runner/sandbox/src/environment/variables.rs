@@ -9,6 +9,13 @@ use super::{
     toolchains::{INSTALLS, MANAGERS},
 };
 
+/// An identity in a file, not in variables, so that a test's own `git config` still wins.
+pub(super) const GIT_CONFIG: &str = "\
+[user]\n\tname = Patchlock\n\temail = patchlock@localhost\n\
+[safe]\n\tdirectory = *\n\
+[gc]\n\tauto = 0\n\
+[maintenance]\n\tauto = false\n";
+
 const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Plain settings, most of which decide whether earlier build outputs can be used again.

@@ -28,7 +28,8 @@ pub fn furnish(spec: &Spec, scratch: &Path) -> io::Result<Furnished> {
     let removed = left_out(checkout, &spec.cleanup);
     let warm = warm_folders(spec, &removed);
 
-    let mut edits = environment::relocations(checkout, &root, &spec.warm);
+    let mut edits = environment::virtual_environments(checkout, &root, &spec.warm);
+    edits.extend(environment::pnpm_records(checkout, &home, &spec.warm));
     edits.extend(warm.iter().flat_map(|folder| environment::stale_crates(checkout, folder)));
     // Last, so that the cleanup decides for any file that both name.
     edits.extend(spec.cleanup.iter().cloned());
