@@ -212,8 +212,8 @@ runs:
         artifact-ids: ${{ inputs.artifact-id }}
         path: ${{ steps.install.outputs.work }}/bundle
         # An approval takes up the bundle of an earlier run.
-        run-id: ${{ fromJSON(inputs.handover).run }}
-        github-token: ${{ fromJSON(inputs.handover).run != github.run_id && inputs.token || '' }}
+        run-id: ${{ fromJSON(inputs.handover || '{}').run }}
+        github-token: ${{ fromJSON(inputs.handover || '{}').run != github.run_id && inputs.token || '' }}
 
     - name: Run
       id: run

@@ -1,6 +1,6 @@
 //! A branch to which each push adds its manifest, journal and receipt, and which only grows.
 
-use patchlock_evidence::Bundle;
+use patchlock_evidence::{Bundle, Digest};
 use patchlock_proposal::git::{self, RefUpdate};
 use patchlock_protocol::Failure;
 use serde::de::IgnoredAny;
@@ -50,7 +50,7 @@ impl<'a> JournalBranch<'a> {
         let Publisher { git, remote, .. } = self.publisher;
         let (digest, manifest) = (bundle.digest(), bundle.manifest_bytes());
         // A rerun's receipt is another file: nothing here is ever replaced.
-        let rerun = patchlock_evidence::Digest::of(receipt).to_string();
+        let rerun = Digest::of(receipt);
         let files = [
             (format!("{digest}/manifest.json"), &manifest[..]),
             (format!("{digest}/journal.jsonl"), bundle.journal_bytes()),

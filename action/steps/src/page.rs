@@ -66,7 +66,7 @@ impl<'a> Page<'a> {
     }
 
     /// For a patch that is on no branch, where the reader could see it otherwise.
-    pub fn render_with_patch(&self, status: Markdown) -> Markdown {
+    pub(crate) fn render_with_patch(&self, status: Markdown) -> Markdown {
         let mut page = self.render(status);
         if let Some(patch) = self.bundle.patch() {
             let patch = String::from_utf8_lossy(patch).replace("\r\n", "\n");
@@ -82,7 +82,7 @@ impl<'a> Page<'a> {
 
     fn add_checks(&self, page: &mut Markdown) {
         if self.checks.is_empty() {
-            return page.push(Markdown::own("**Not tested:** `.patchlock.yml` names no `check`."));
+            return page.push(Markdown::own("**Not tested:** no `check` is configured."));
         }
         page.push(Markdown::own("**Checks**"));
         page.push(listed(self.checks, |check| {
@@ -140,7 +140,7 @@ impl<'a> Page<'a> {
 }
 
 /// For a run that left no bundle to show.
-pub fn of_failure(failure: &Failure, run_url: &str, scanner: &Scanner) -> Markdown {
+pub(crate) fn of_failure(failure: &Failure, run_url: &str, scanner: &Scanner) -> Markdown {
     let headline = if failure.outcome == Outcome::Denied { "Refused" } else { "Could not finish" };
     let mut page = Markdown::own(format!("### Patchlock: {headline}"));
     page.push(Markdown::untrusted(&failure.message, MAX_OUTPUT_BYTES, scanner));

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Every branch that Patchlock makes starts with this.
-pub const BRANCH_PREFIX: &str = "patchlock/";
+pub(crate) const BRANCH_PREFIX: &str = "patchlock/";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -58,12 +58,11 @@ pub struct Change<'a> {
 }
 
 pub struct Published {
-    pub branch: String,
     pub commit: String,
     /// False if the branch had this tree already.
-    pub pushed: bool,
+    pushed: bool,
     /// Whether the target branch is no longer at the patch's base.
-    pub base_moved: bool,
+    base_moved: bool,
     /// Closed, if someone has already closed a pull request for this very commit.
     pub pull: Pull,
 }
@@ -71,10 +70,10 @@ pub struct Published {
 impl fmt::Display for Published {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let number = self.pull.number;
-        match (self.pushed, self.pull.state.as_str()) {
+        match (self.pushed, self.pull.is_open()) {
             (true, _) => write!(f, "The patch is in pull request #{number}.")?,
-            (false, "open") => write!(f, "Pull request #{number} has this change already.")?,
-            (false, _) => write!(f, "Pull request #{number} had this change, and is closed.")?,
+            (false, true) => write!(f, "Pull request #{number} has this change already.")?,
+            (false, false) => write!(f, "Pull request #{number} had this change, and is closed.")?,
         }
         f.write_str(if self.base_moved { " Its target branch has moved since." } else { "" })
     }
@@ -116,13 +115,13 @@ impl Publisher<'_> {
         }
         let text = PullText { title: change.title.into(), body, draft };
         match self.pull_for(&branch, (!pushed).then_some(&commit), into, &text) {
-            Ok(pull) => Ok(Published { branch, commit, pushed, base_moved, pull }),
+            Ok(pull) => Ok(Published { commit, pushed, base_moved, pull }),
             Err(cause) => Err(Error::NoPull { branch, cause }),
         }
     }
 
     /// Adds one commit to someone's branch, which must still be at the patch's base.
-    pub fn extend_branch(&self, change: &Change<'_>, branch: &str) -> Result<String, Error> {
+    pub(crate) fn extend_branch(&self, change: &Change<'_>, branch: &str) -> Result<String, Error> {
         match self.unmoved_tip(change.patch, branch)? {
             Some(tip) if tip == change.patch.base() => self.push(change, branch, Some(&tip)),
             Some(already_pushed) => Ok(already_pushed),
@@ -131,7 +130,11 @@ impl Publisher<'_> {
     }
 
     /// The branch's tip, if that is the patch's base or holds its result.
-    pub fn unmoved_tip(&self, patch: &ClearedPatch, branch: &str) -> Result<Option<String>, Error> {
+    pub(crate) fn unmoved_tip(
+        &self,
+        patch: &ClearedPatch,
+        branch: &str,
+    ) -> Result<Option<String>, Error> {
         let Some(tip) = self.tip(branch)? else { return Ok(None) };
         Ok((tip == patch.base() || self.fetch_info(&tip)?.tree == patch.tree()).then_some(tip))
     }
@@ -195,8 +198,8 @@ impl Publisher<'_> {
     ) -> Result<Pull, forge::Error> {
         let repo = &self.repository.full_name;
         if let Some(commit) = unchanged {
-            let mut pulls = self.forge.pulls_from(repo, branch, "all")?;
-            if pulls.iter().all(|pull| pull.state != "open")
+            let mut pulls = self.forge.pulls_from(repo, branch)?;
+            if !pulls.iter().any(Pull::is_open)
                 && let Some(closed) = pulls.iter().position(|pull| pull.head.sha == *commit)
             {
                 return Ok(pulls.swap_remove(closed));

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use http::StatusCode;
 use patchlock_evidence::Digest;
 use patchlock_scanner::Scanner;
+use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

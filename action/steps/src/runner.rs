@@ -5,6 +5,7 @@ use std::{
     fs::{self, OpenOptions},
     io::Write,
     path::PathBuf,
+    time::Duration,
 };
 
 use patchlock_proposal::git::Remote;
@@ -15,6 +16,9 @@ use crate::{
     forge::{Forge, RepoName},
     text::{Markdown, without_invisible},
 };
+
+/// A waiting job is paid for, and running it again costs no model call.
+const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 pub struct Runner {
     pub repo: RepoName,
@@ -47,12 +51,15 @@ impl Runner {
     }
 
     pub fn forge(&self) -> Result<Forge, Failure> {
-        Ok(Forge::new(&variable("GITHUB_API_URL")?, self.token.as_ref())?)
+        Ok(Forge::new(&variable("GITHUB_API_URL")?, self.token.as_ref(), RATE_LIMIT_PATIENCE)?)
     }
 
     pub fn remote(&self) -> Result<Remote, Failure> {
         let remote = Remote::parse(&format!("{}.git", self.web_url()?)).map_err(Failure::usage)?;
-        Ok(self.token.iter().cloned().fold(remote, Remote::with_token))
+        Ok(match self.token.clone() {
+            Some(token) => remote.with_token(token),
+            None => remote,
+        })
     }
 
     pub fn run_url(&self, run: &str) -> Result<String, Failure> {
@@ -125,11 +132,20 @@ pub fn annotate_at(
     println!("::{command} title=Patchlock{file}{line}::{}", data(inert(message)));
 }
 
-/// Runs `work` while the runner obeys no command at all, whichever process prints one.
-pub fn with_commands_stopped<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
+/// While this lives, the runner obeys no command at all, whichever process prints one.
+#[must_use]
+pub struct CommandsStopped {
+    resume: String,
+}
+
+pub fn stop_commands() -> Result<CommandsStopped, Failure> {
     let resume = unguessable()?;
     println!("::stop-commands::{resume}");
-    let done = work();
-    println!("::{resume}::");
-    Ok(done)
+    Ok(CommandsStopped { resume })
+}
+
+impl Drop for CommandsStopped {
+    fn drop(&mut self) {
+        println!("::{}::", self.resume);
+    }
 }

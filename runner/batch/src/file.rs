@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use patchlock_evidence::Digest;
 use patchlock_launcher::{
     Settings,
     settings::{
@@ -26,6 +27,7 @@ use serde_saphyr::{Location, Spanned};
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
 pub type Variables = BTreeMap<String, String>;
+pub(crate) type TaskEntry = Spanned<Mapping<Settings, TaskKeys>>;
 
 /// Tasks to run over many repositories.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,15 +41,17 @@ pub struct BatchFile {
     #[schemars(with = "Option<Settings>")]
     pub(crate) defaults: Option<Mapping<Settings>>,
     #[schemars(with = "Vec<TaskShape>")]
-    pub(crate) tasks: Vec<Spanned<Mapping<Settings, TaskKeys>>>,
+    pub(crate) tasks: Vec<TaskEntry>,
 }
 
 impl BatchFile {
-    /// The file, and its text.
-    pub(crate) fn read(path: &Path) -> Result<(Self, String), Failure> {
-        let text = text::read_file(path, MAX_FILE_BYTES)?;
+    /// The file, and the digest of its text.
+    pub(crate) fn read(path: &Path) -> Result<(Self, Digest), Failure> {
+        let text = text::read_file(path, MAX_FILE_BYTES).map_err(|cause| {
+            Failure::usage(format!("{cause}; `patchlock batch --help` shows a batch file"))
+        })?;
         let Mapping(file, ()) = yaml::parse(&text, &path.display().to_string())?;
-        Ok((file, text))
+        Ok((file, Digest::of(text)))
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
@@ -43,11 +43,11 @@ impl Folder {
         }
     }
 
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn bundle(&self, task: &Name, name: &Name) -> PathBuf {
+    pub(crate) fn bundle(&self, task: &Name, name: &Name) -> PathBuf {
         self.path.join(task).join(name)
     }
 
@@ -59,7 +59,7 @@ impl Folder {
     }
 
     /// By every shard and resumption.
-    pub fn spent(&self) -> Result<Micros, Failure> {
+    pub(crate) fn spent(&self) -> Result<Micros, Failure> {
         let state = self.path.join(STATE);
         let mut spent = Micros::ZERO;
         for entry in state.read_dir().map_err(damaged(&state))? {
@@ -73,18 +73,23 @@ impl Folder {
     }
 
     /// Takes over what a shard spent in a folder of its own.
-    pub fn import_spending(&self, shard: Shard, spent: Micros) -> Result<(), Failure> {
+    pub(crate) fn import_spending(&self, shard: Shard, spent: Micros) -> Result<(), Failure> {
         let record = self.record(shard);
         let known = Purse::read_record(&record).map_err(damaged(&record))?;
-        replace(&record, format!("{}\n", spent.max(known).0).as_bytes())
+        replace(&record, |file| writeln!(file, "{}", spent.max(known).0))
     }
 
     /// Whether the pair last failed because the whole batch was halted.
-    pub fn was_cut_short(&self, task: &Name, name: &Name) -> bool {
+    pub(crate) fn was_cut_short(&self, task: &Name, name: &Name) -> bool {
         self.mark(task, name).exists()
     }
 
-    pub fn set_cut_short(&self, task: &Name, name: &Name, cut_short: bool) -> Result<(), Failure> {
+    pub(crate) fn set_cut_short(
+        &self,
+        task: &Name,
+        name: &Name,
+        cut_short: bool,
+    ) -> Result<(), Failure> {
         let mark = self.mark(task, name);
         match (cut_short, mark.exists()) {
             (true, false) => File::create(&mark).map(drop).map_err(unwritable(&mark)),
@@ -103,10 +108,15 @@ impl Folder {
 }
 
 /// Writes `path` whole or not at all. The folder's lock makes the temporary name free.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+pub fn replace(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
     let partial = path.with_file_name(".partial");
     let write = || {
-        File::create(&partial)?.write_all(bytes)?;
+        let mut file = BufWriter::new(File::create(&partial)?);
+        fill(&mut file)?;
+        file.flush()?;
         fs::rename(&partial, path)
     };
     write().map_err(unwritable(path))

@@ -1,6 +1,6 @@
 //! The one forge that a batch has a token for.
 
-use std::{env, sync::OnceLock};
+use std::{env, sync::OnceLock, time::Duration};
 
 use patchlock_github::forge::{self as api, RepoName, escape};
 use patchlock_proposal::git::Remote;
@@ -9,13 +9,17 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
+/// GitHub's limits last an hour, and a large batch meets them. Giving up would not help: a new
+/// attempt spends the next hour's requests on the pairs that are done.
+const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(65 * 60);
+
 pub struct Forge {
     api_url: String,
     /// Where its repositories are, with a slash at the end.
     web: Url,
     token: Option<SecretString>,
     /// Made on first use, since most batches name their repositories themselves.
-    api: OnceLock<Result<api::Forge, String>>,
+    api: OnceLock<Result<api::Forge, Failure>>,
 }
 
 impl Forge {
@@ -40,20 +44,32 @@ impl Forge {
         self.token.is_some()
     }
 
-    pub(crate) fn api(&self) -> Result<&api::Forge, String> {
+    pub(crate) fn api(&self) -> Result<&api::Forge, Failure> {
         let connect =
-            || api::Forge::new(&self.api_url, self.token.as_ref()).map_err(|e| e.to_string());
-        self.api.get_or_init(connect).as_ref().map_err(Clone::clone)
+            || Ok(api::Forge::new(&self.api_url, self.token.as_ref(), RATE_LIMIT_PATIENCE)?);
+        self.api.get_or_init(connect).as_ref().map_err(Failure::clone)
     }
 
     /// The token goes with it only if `url` is on this forge.
     pub(crate) fn remote(&self, url: &str) -> Result<Remote, Failure> {
         let remote = Remote::parse(url).map_err(Failure::usage)?;
-        let is_here = Url::parse(url).is_ok_and(|url| url.origin() == self.web.origin());
-        Ok(match self.token.clone().filter(|_| is_here) {
+        Ok(match self.token.clone().filter(|_| self.hosts(url)) {
             Some(token) => remote.with_token(token),
             None => remote,
         })
+    }
+
+    /// What to try when git cannot read `url` over HTTP.
+    pub(crate) fn access_advice(&self, url: &str) -> &'static str {
+        match (self.hosts(url), self.has_token()) {
+            (true, true) => "check the address, and that GITHUB_TOKEN may read it",
+            (true, false) => "if it is private, set GITHUB_TOKEN",
+            (false, _) => "if it is private, set GITHUB_API_URL to its forge, and GITHUB_TOKEN",
+        }
+    }
+
+    fn hosts(&self, url: &str) -> bool {
+        Url::parse(url).is_ok_and(|url| url.origin() == self.web.origin())
     }
 
     pub(crate) fn url_of(&self, repo: &RepoName) -> String {
@@ -61,7 +77,7 @@ impl Forge {
     }
 
     /// The repository that a clone's address stands for, over HTTP or SSH.
-    pub(crate) fn name_of(&self, address: &str) -> Result<RepoName, String> {
+    pub(crate) fn name_of(&self, address: &str) -> Result<RepoName, Failure> {
         let as_url = match address.contains("://") {
             true => address.to_owned(),
             false => format!("ssh://{}", address.replacen(':', "/", 1)),
@@ -74,7 +90,10 @@ impl Forge {
             let path = path.trim_end_matches('/');
             RepoName::try_from(path.strip_suffix(".git").unwrap_or(path).to_owned()).ok()
         });
-        name.ok_or(format!("{address} is not on {}; set GITHUB_API_URL to its forge", self.web))
+        name.ok_or_else(|| {
+            let web = &self.web;
+            Failure::usage(format!("{address} is not on {web}; set GITHUB_API_URL to its forge"))
+        })
     }
 
     /// The addresses of an organisation's own, live repositories, by name.
@@ -83,7 +102,7 @@ impl Forge {
         organisation: &str,
         topic: Option<&str>,
         language: Option<&str>,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Vec<String>, Failure> {
         #[derive(Deserialize)]
         struct Listed {
             full_name: RepoName,
@@ -96,8 +115,9 @@ impl Forge {
         }
 
         let route = format!("/orgs/{}/repos", escape(organisation));
-        let listed: Vec<Listed> = (self.api()?.list(&route))
-            .map_err(|error| format!("cannot list the organisation `{organisation}`: {error}"))?;
+        let listed: Vec<Listed> = self.api()?.list(&route).map_err(|error| {
+            Failure::usage(format!("cannot list the organisation `{organisation}`: {error}"))
+        })?;
         let has = |wanted: Option<&str>, found: &[String]| {
             wanted.is_none_or(|wanted| found.iter().any(|found| found.eq_ignore_ascii_case(wanted)))
         };
@@ -108,9 +128,9 @@ impl Forge {
             .collect();
         urls.sort();
         if urls.is_empty() {
-            return Err(format!(
+            return Err(Failure::usage(format!(
                 "no repository of `{organisation}` matches; check the filters and GITHUB_TOKEN"
-            ));
+            )));
         }
         Ok(urls)
     }
@@ -134,7 +154,9 @@ mod tests {
                     forge.name_of(&format!("{before}{host}{after}")).map(|name| name.to_string())
                 };
                 assert_eq!(at(host).unwrap(), "a/b");
-                assert!(at(&format!("{host}.other.test")).unwrap_err().contains("is not on"));
+                assert!(
+                    at(&format!("{host}.other.test")).unwrap_err().message.contains("is not on")
+                );
             }
         }
     }

@@ -1,6 +1,9 @@
 //! `index.html`: what needs attention first, then each distinct change once.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+};
 
 use maud::{Markup, html};
 use patchlock_evidence::{
@@ -17,40 +20,51 @@ const MAX_SHOWN_CHANGES: usize = 50;
 const MAX_LINE_BYTES: usize = 500;
 const MAX_UNFOLDED_ROWS: usize = 10;
 
-pub fn page(summary: &Summary, folder: &Folder) -> String {
+/// Writes a row at a time, since a page of a million is too large to build in memory.
+pub fn write(out: &mut dyn Write, summary: &Summary, folder: &Folder) -> io::Result<()> {
     let (stuck, mut quiet): (Vec<_>, Vec<_>) =
         summary.pairs.iter().partition(|row| row.has_failed() || row.outcome.is_none());
     quiet.retain(|row| row.change.is_none());
     let changes = by_change(&summary.pairs);
+
+    let frame = report::page("Batch", overview(summary, &changes, stuck.len()));
+    let (top, bottom) = frame.split_at(frame.rfind("</main>").expect("a page's body is its main"));
+    out.write_all(top.as_bytes())?;
+    section(out, "", html! { h2 { "Failed or pending" } }, &stuck)?;
+    for (index, rows) in changes.iter().enumerate() {
+        let heading = html! {
+            h2 { "Change " (index + 1) ": " (count(rows.len(), "pair")) }
+            @if index < MAX_SHOWN_CHANGES { (excerpt(rows[0], folder).unwrap_or_default()) }
+        };
+        section(out, "change", heading, rows)?;
+    }
+    section(out, "", html! { h2 { "No patch needed" } }, &quiet)?;
+    out.write_all(bottom.as_bytes())
+}
+
+fn overview(summary: &Summary, changes: &[Vec<&Row>], stuck: usize) -> Markup {
     let patches: usize = changes.iter().map(Vec::len).sum();
-    let body = html! {
+    html! {
         h1 { (count(changes.len(), "change")) " to read" }
         p.task { (summary.tally().replace('_', " ")) }
         @if let Some(halt) = &summary.halted { p.bad { (Text(&halt.message)) } }
         div.tiles {
             div.tile { "Pairs" b { (summary.pairs.len()) } }
             div.tile { "With a patch" b { (patches) } }
-            div.tile.bad[!stuck.is_empty()] { "Failed or pending" b { (stuck.len()) } }
-            div.tile { "Cost" b { (summary.cost_micros) } @if summary.budget_usd > 0.0 { small { (format_args!("of ${:.2}", summary.budget_usd)) } } }
-        }
-        @if !stuck.is_empty() { section { h2 { "Failed or pending" } (list(&stuck)) } }
-        @for (index, rows) in changes.iter().enumerate() {
-            section.change {
-                h2 { "Change " (index + 1) ": " (count(rows.len(), "pair")) }
-                @if index < MAX_SHOWN_CHANGES { (excerpt(rows[0], folder).unwrap_or_default()) }
-                (list(rows))
+            div.tile.bad[stuck > 0] { "Failed or pending" b { (stuck) } }
+            div.tile {
+                "Cost" b { (summary.cost_micros) }
+                @if summary.budget_usd > 0.0 { small { (format!("of ${:.2}", summary.budget_usd)) } }
             }
         }
-        @if !quiet.is_empty() { section { h2 { "No patch needed" } (list(&quiet)) } }
-    };
-    report::page("Batch", body)
+    }
 }
 
 /// The commonest change first.
 fn by_change(rows: &[Row]) -> Vec<Vec<&Row>> {
-    let mut groups: HashMap<&str, Vec<&Row>> = HashMap::new();
-    for (change, row) in rows.iter().filter_map(|row| Some((row.change.as_deref()?, row))) {
-        groups.entry(change).or_default().push(row);
+    let mut groups: HashMap<String, Vec<&Row>> = HashMap::new();
+    for (change, row) in rows.iter().filter_map(|row| Some((row.change?, row))) {
+        groups.entry(change.to_string()).or_default().push(row);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|rows| (std::cmp::Reverse(rows.len()), &rows[0].task, &rows[0].name));
@@ -58,20 +72,31 @@ fn by_change(rows: &[Row]) -> Vec<Vec<&Row>> {
 }
 
 /// Rows that failed or raised a risk are never folded away.
-fn list(rows: &[&Row]) -> Markup {
+fn section(out: &mut dyn Write, class: &str, heading: Markup, rows: &[&Row]) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
     let (mut shown, mut folded): (Vec<&Row>, Vec<&Row>) =
         rows.iter().partition(|row| row.has_failed() || row.risks > 0);
     let room = MAX_UNFOLDED_ROWS.saturating_sub(shown.len()).min(folded.len());
     shown.extend(folded.drain(..room));
-    html! {
-        ul.list.card { @for row in shown { (item(row)) } }
-        @if !folded.is_empty() {
-            details.more {
-                summary { (folded.len()) " more" }
-                ul.list.card { @for row in folded { (item(row)) } }
-            }
-        }
+
+    write!(out, r#"<section class="{class}">{}"#, heading.into_string())?;
+    list(out, &shown)?;
+    if !folded.is_empty() {
+        write!(out, r#"<details class="more"><summary>{} more</summary>"#, folded.len())?;
+        list(out, &folded)?;
+        write!(out, "</details>")?;
     }
+    write!(out, "</section>")
+}
+
+fn list(out: &mut dyn Write, rows: &[&Row]) -> io::Result<()> {
+    write!(out, r#"<ul class="list card">"#)?;
+    for row in rows {
+        write!(out, "{}", item(row).into_string())?;
+    }
+    write!(out, "</ul>")
 }
 
 fn item(row: &Row) -> Markup {

@@ -19,9 +19,46 @@ pub fn merge(folders: &[PathBuf], into: &Folder) -> Result<Summary, Failure> {
         shards.push((folder, Summary::read(folder)?));
     }
     shards.sort_by_key(|(_, summary)| summary.shard);
-    for pair in shards.windows(2) {
-        let [(one, earlier), (other, later)] = pair else { continue };
-        let fault = if (&earlier.batch, earlier.shard.of) != (&later.batch, later.shard.of) {
+    check_one_batch(&shards)?;
+    let Some((_, first)) = shards.first() else {
+        return Err(Failure::usage("name the shards' folders"));
+    };
+    let is_here = |shard: &Shard| shards.iter().any(|(_, summary)| summary.shard == *shard);
+    let mut all = (1..=first.shard.of).map(|index| Shard { index, ..first.shard });
+    let mut halted = all.find(|shard| !is_here(shard)).map(|missing| {
+        Failure::usage(format!("shard {missing} is missing; run it, and merge again"))
+    });
+    let Summary { version, batch, budget_usd, .. } = *first;
+
+    let mut pairs = Vec::new();
+    for (folder, summary) in shards {
+        into.import_spending(summary.shard, summary.cost_micros)?;
+        for row in &summary.pairs {
+            import(row, folder, into)?;
+        }
+        halted = halted.or(summary.halted);
+        pairs.extend(summary.pairs);
+    }
+    pairs.sort_by(|a, b| (&a.task, &a.name).cmp(&(&b.task, &b.name)));
+    let spent = into.spent()?;
+    let merged = Summary {
+        version,
+        batch,
+        shard: Shard::WHOLE,
+        budget_usd,
+        cost_usd: spent.usd(),
+        cost_micros: spent,
+        halted,
+        pairs,
+    };
+    merged.write(into)?;
+    Ok(merged)
+}
+
+/// `shards` must be in order.
+fn check_one_batch(shards: &[(&PathBuf, Summary)]) -> Result<(), Failure> {
+    for [(one, earlier), (other, later)] in shards.array_windows() {
+        let fault = if (earlier.batch, earlier.shard.of) != (later.batch, later.shard.of) {
             "are from different batch files or numbers of shards"
         } else if earlier.shard == later.shard {
             "are the same shard"
@@ -30,34 +67,7 @@ pub fn merge(folders: &[PathBuf], into: &Folder) -> Result<Summary, Failure> {
         };
         return Err(Failure::usage(format!("{} and {} {fault}", one.display(), other.display())));
     }
-
-    let present: Vec<_> = shards.iter().map(|(_, summary)| summary.shard.index).collect();
-    let mut merged: Option<Summary> = None;
-    for (folder, summary) in shards {
-        into.import_spending(summary.shard, summary.cost_micros)?;
-        for row in &summary.pairs {
-            import(row, folder, into)?;
-        }
-        match &mut merged {
-            None => merged = Some(summary),
-            Some(merged) => {
-                merged.halted = merged.halted.take().or(summary.halted);
-                merged.pairs.extend(summary.pairs);
-            }
-        }
-    }
-    let mut merged = merged.ok_or(Failure::usage("name the shards' folders"))?;
-    if let Some(index) = (1..=merged.shard.of).find(|index| !present.contains(index)) {
-        let missing = Shard { index, ..merged.shard };
-        merged.halted =
-            Some(Failure::usage(format!("shard {missing} is missing; run it, and merge again")));
-    }
-    merged.pairs.sort_by(|a, b| (&a.task, &a.name).cmp(&(&b.task, &b.name)));
-    let spent = into.spent()?;
-    let merged =
-        Summary { shard: Shard::WHOLE, cost_usd: spent.usd(), cost_micros: spent, ..merged };
-    merged.write(into)?;
-    Ok(merged)
+    Ok(())
 }
 
 fn import(row: &Row, from: &Path, into: &Folder) -> Result<(), Failure> {

@@ -1,6 +1,6 @@
 //! Names that are safe as a folder and as part of a branch.
 
-use std::{fmt, path::Path};
+use std::{fmt, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,18 +12,18 @@ const RESERVED: [&str; 2] = [crate::folder::SUMMARY, crate::folder::INDEX];
     Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Deserialize, Serialize, schemars::JsonSchema,
 )]
 #[serde(try_from = "String")]
-pub struct Name(String);
+pub struct Name(Arc<str>);
 
 impl Name {
     /// The nearest name to any text, with room left for a suffix.
     pub(crate) fn like(text: &str) -> Self {
         let replaced = text.chars().map(|c| if is_allowed(c) { c } else { '_' });
         let name: String = replaced.take(MAX_BYTES - 20).collect();
-        Self(if name.trim_matches('.').is_empty() { "repository".to_owned() } else { name })
+        Self(if name.trim_matches('.').is_empty() { "repository".into() } else { name.into() })
     }
 
     pub(crate) fn with_suffix(&self, suffix: &str) -> Self {
-        Self(format!("{self}-{suffix}"))
+        Self(format!("{self}-{suffix}").into())
     }
 
     /// Some file systems, and the archives that shards travel in, ignore letter case.
@@ -59,13 +59,13 @@ impl TryFrom<String> for Name {
                 "`{text}` is no name: use at most {MAX_BYTES} letters, digits, - _ and ."
             ));
         }
-        Ok(Self(text))
+        Ok(Self(text.into()))
     }
 }
 
 impl AsRef<Path> for Name {
     fn as_ref(&self) -> &Path {
-        self.0.as_ref()
+        Path::new(&*self.0)
     }
 }
 

@@ -8,16 +8,13 @@ use patchlock_github::{
     publish::{Change, Publisher, branch_of},
     text::{self, Markdown},
 };
-use patchlock_proposal::git::HardenedRepo;
 use patchlock_protocol::{Failure, Outcome};
-use patchlock_sandbox::Scratch;
 use patchlock_scanner::{Options, Scanner};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::{Folder, Forge, Row};
+use crate::{Folder, Forge, Row, source::empty_repository};
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum State {
     Unpublished,
     Open,
@@ -27,7 +24,18 @@ pub enum State {
     Closed,
 }
 
-#[derive(Serialize)]
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unpublished => "unpublished",
+            Self::Open => "open",
+            Self::Failing => "failing",
+            Self::Merged => "merged",
+            Self::Closed => "closed",
+        }
+    }
+}
+
 pub struct PullRequest {
     pub state: State,
     pub url: Option<String>,
@@ -37,7 +45,7 @@ impl PullRequest {
     fn of(pull: &Pull) -> Self {
         let state = match pull.merged_at {
             Some(_) => State::Merged,
-            None if pull.state == "open" => State::Open,
+            None if pull.is_open() => State::Open,
             None => State::Closed,
         };
         Self { state, url: Some(pull.html_url.clone()) }
@@ -52,22 +60,20 @@ pub fn publish(
     trust: &Trust,
     forge: &Forge,
 ) -> Result<PullRequest, Failure> {
-    let denied = |cause: &dyn std::fmt::Display| Failure::new(Outcome::Denied, cause);
-    let bundle = row.read_bundle(folder.path()).map_err(|e| denied(&e))?;
-    trust.standing(&bundle).map_err(|fault| denied(&fault))?;
+    let bundle = row.read_bundle(folder.path()).map_err(denied)?;
+    trust.standing(&bundle).map_err(denied)?;
 
-    let (api, name) = (forge.api().map_err(Failure::usage)?, name_of(row, forge)?);
-    let repository = api.repository(&name).map_err(Failure::internal)?;
+    let (api, name) = (forge.api()?, name_of(row, forge)?);
+    let repository = api.repository(&name)?;
     let remote = forge.remote(&forge.url_of(&name))?;
-    let scratch = Scratch::create().map_err(Failure::internal)?;
-    let git = HardenedRepo::create(&scratch.path().join("git")).map_err(Failure::internal)?;
+    let (_scratch, git) = empty_repository()?;
     let base = git.fetch(&remote, &bundle.manifest().base).map_err(|error| {
-        denied(&format!("cannot fetch the patch's base commit; was it pushed? {error}"))
+        denied(format!("cannot fetch the patch's base commit; was it pushed? {error}"))
     })?;
     let into = &repository.default_branch;
     let tip = git.ls_remote(&remote, &format!("refs/heads/{into}")).map_err(Failure::internal)?;
     if tip.as_ref() != Some(&base) && !is_on_branch(api, &name, into, &base)? {
-        return Err(denied(&format!(
+        return Err(denied(format!(
             "the patch's base is not on {into}, so a pull request would bring other commits with \
              it; check out {into} and run the batch again, or use `apply`"
         )));
@@ -75,8 +81,8 @@ pub fn publish(
     let base = git.base(&base).map_err(Failure::internal)?;
 
     let scanner = Scanner::new(Options::default()).map_err(Failure::internal)?;
-    let verified = verify(&bundle, trust, &scanner, Some(&base)).map_err(|fault| denied(&fault))?;
-    let patch = verified.patch.ok_or_else(|| denied(&"the bundle has no patch"))?;
+    let verified = verify(&bundle, trust, &scanner, Some(&base)).map_err(denied)?;
+    let patch = verified.patch.ok_or_else(|| denied("the bundle has no patch"))?;
 
     let (task, title) = (task_of(row), text::title(&row.title, &scanner));
     let change = Change { task: &task, patch: &patch, title: &title, approved_by: None };
@@ -86,6 +92,10 @@ pub fn publish(
     let publisher = Publisher { forge: api, repository: &repository, remote: &remote, git: &git };
     let published = publisher.pull_request(&change, into, body, draft)?;
     Ok(PullRequest::of(&published.pull))
+}
+
+fn denied(cause: impl std::fmt::Display) -> Failure {
+    Failure::new(Outcome::Denied, cause)
 }
 
 fn is_on_branch(
@@ -102,11 +112,25 @@ fn is_on_branch(
     let branch = branch.split('/').map(api::escape).map(|part| part.to_string());
     let route =
         format!("/repos/{name}/compare/{}...{commit}", branch.collect::<Vec<_>>().join("/"));
-    Ok(api.get::<Comparison>(&route).map_err(Failure::internal)?.total_commits == 0)
+    Ok(api.get::<Comparison>(&route)?.total_commits == 0)
 }
 
 /// The pair's open pull request, or else its latest.
 pub fn status(row: &Row, forge: &Forge) -> Result<PullRequest, Failure> {
+    let (api, name) = (forge.api()?, name_of(row, forge)?);
+    let pulls = api.pulls_from(&name, &branch_of(&task_of(row)))?;
+    let Some(pull) = pulls.iter().max_by_key(|pull| (pull.is_open(), pull.number)) else {
+        return Ok(PullRequest { state: State::Unpublished, url: None });
+    };
+    let mut found = PullRequest::of(pull);
+    if found.state == State::Open && has_failed(api, &name, &pull.head.sha)? {
+        found.state = State::Failing;
+    }
+    Ok(found)
+}
+
+/// GitHub reports by statuses and by check runs. Gitea has only the first.
+fn has_failed(api: &api::Forge, name: &RepoName, commit: &str) -> Result<bool, Failure> {
     #[derive(Deserialize)]
     struct Statuses {
         state: String,
@@ -120,26 +144,12 @@ pub fn status(row: &Row, forge: &Forge) -> Result<PullRequest, Failure> {
         conclusion: Option<String>,
     }
 
-    let (api, name) = (forge.api().map_err(Failure::usage)?, name_of(row, forge)?);
-    let pulls =
-        api.pulls_from(&name, &branch_of(&task_of(row)), "all").map_err(Failure::internal)?;
-    let Some(pull) = pulls.iter().max_by_key(|pull| (pull.state == "open", pull.number)) else {
-        return Ok(PullRequest { state: State::Unpublished, url: None });
-    };
-    let mut found = PullRequest::of(pull);
-    if found.state == State::Open {
-        // GitHub reports in both ways, and Gitea has only the first.
-        let commit = format!("/repos/{name}/commits/{}", pull.head.sha);
-        let statuses = api.find::<Statuses>(&format!("{commit}/status"));
-        let checks = api.find::<Checks>(&format!("{commit}/check-runs?per_page=100"));
-        let checks = checks.map_err(Failure::internal)?.into_iter().flat_map(|all| all.check_runs);
-        let statuses = statuses.map_err(Failure::internal)?.map(|combined| combined.state);
-        let mut verdicts = checks.filter_map(|check| check.conclusion).chain(statuses);
-        if verdicts.any(|verdict| ["failure", "error", "timed_out"].contains(&&*verdict)) {
-            found.state = State::Failing;
-        }
-    }
-    Ok(found)
+    let commit = format!("/repos/{name}/commits/{commit}");
+    let statuses: Option<Statuses> = api.find(&format!("{commit}/status"))?;
+    let checks: Option<Checks> = api.find(&format!("{commit}/check-runs?per_page=100"))?;
+    let runs = checks.into_iter().flat_map(|checks| checks.check_runs);
+    let mut verdicts = runs.filter_map(|run| run.conclusion).chain(statuses.map(|all| all.state));
+    Ok(verdicts.any(|verdict| ["failure", "error", "timed_out"].contains(&&*verdict)))
 }
 
 /// Apart from the action's own tasks, whose branches are named after issues and workflows.
@@ -149,5 +159,5 @@ fn task_of(row: &Row) -> String {
 
 fn name_of(row: &Row, forge: &Forge) -> Result<RepoName, Failure> {
     let advice = "it has no remote named origin; add one and run the batch again, or use `apply`";
-    forge.name_of(row.remote.as_deref().ok_or(Failure::usage(advice))?).map_err(Failure::usage)
+    forge.name_of(row.remote.as_deref().ok_or(Failure::usage(advice))?)
 }

@@ -11,7 +11,9 @@ use patchlock_launcher::{Abort, InBatch, Observer, Owner, Purse, Request, Secret
 use patchlock_protocol::{Event, Failure, Outcome};
 
 use crate::{
-    Pair, Plan, Row, Summary, folder::Folder, forge::Forge, source::Checkout, summary::VERSION,
+    Folder, Forge, Pair, Plan, Row, Summary,
+    source::{Repository, SharedClone},
+    summary::VERSION,
 };
 
 /// Is told what a batch is doing. Calls come from any of its threads.
@@ -43,8 +45,8 @@ impl Batch<'_> {
         let queue = Mutex::new(by_repository(&plan.pairs).into_iter());
         let next = || queue.lock().unwrap().next();
         let job = || -> Result<(), Abort> {
-            while let Some((at, checkout)) = next() {
-                let row = running.settle(&plan.pairs[at], &checkout)?;
+            while let Some((at, clone)) = next() {
+                let row = running.settle(&plan.pairs[at], &clone)?;
                 rows.lock().unwrap()[at] = row;
             }
             Ok(())
@@ -58,7 +60,7 @@ impl Batch<'_> {
         let spent = folder.spent()?;
         let summary = Summary {
             version: VERSION,
-            batch: plan.digest.clone(),
+            batch: plan.digest,
             shard: plan.shard,
             budget_usd: plan.budget.usd(),
             cost_usd: spent.usd(),
@@ -73,16 +75,15 @@ impl Batch<'_> {
 
 /// A repository's pairs run next to each other and share one clone, which goes with the last of
 /// them: the disk never holds more clones than there are jobs.
-fn by_repository(pairs: &[Pair]) -> Vec<(usize, Arc<Checkout>)> {
+fn by_repository(pairs: &[Pair]) -> Vec<(usize, Arc<SharedClone>)> {
     let mut first_seen = HashMap::new();
     let mut queue = Vec::with_capacity(pairs.len());
     for (at, pair) in pairs.iter().enumerate() {
-        let (first, checkout) =
-            first_seen.entry(pair.source.place()).or_insert((at, Arc::default()));
-        queue.push((*first, at, Arc::clone(checkout)));
+        let (first, clone) = first_seen.entry(pair.source.place()).or_insert((at, Arc::default()));
+        queue.push((*first, at, Arc::clone(clone)));
     }
     queue.sort_by_key(|(first, ..)| *first);
-    queue.into_iter().map(|(_, at, checkout)| (at, checkout)).collect()
+    queue.into_iter().map(|(_, at, clone)| (at, clone)).collect()
 }
 
 struct Running<'a> {
@@ -91,19 +92,34 @@ struct Running<'a> {
     halt: OnceLock<Failure>,
 }
 
+enum Settled {
+    /// An earlier process had finished it.
+    Resumed(Bundle),
+    Ran(Bundle),
+    /// The batch is halted.
+    Pending,
+}
+
 impl Running<'_> {
-    fn settle(&self, pair: &Pair, checkout: &Checkout) -> Result<Row, Abort> {
-        let Batch { owner, watcher, .. } = *self.batch;
+    fn settle(&self, pair: &Pair, clone: &SharedClone) -> Result<Row, Abort> {
+        let Batch { owner, watcher, forge, .. } = *self.batch;
         owner.proceed()?;
-        let row = Row { remote: pair.source.remote(), ..Row::pending(pair) };
-        let (row, resumed) = match self.resume_or_run(pair, checkout) {
-            Ok(Some((bundle, resumed))) => (row.finished(&bundle), resumed),
-            Ok(None) => (row, false),
+        let repository = pair.source.open(forge);
+        let remote = repository.as_ref().ok().and_then(Repository::origin);
+        let row = Row { remote, ..Row::pending(pair) };
+        let settled = match repository {
+            Ok(repository) => self.resume_or_run(pair, repository, clone),
+            Err(failure) => Err(failure.into()),
+        };
+        let resumed = matches!(settled, Ok(Settled::Resumed(_)));
+        let row = match settled {
+            Ok(Settled::Resumed(bundle) | Settled::Ran(bundle)) => row.finished(&bundle),
+            Ok(Settled::Pending) => row,
             Err(Abort::Failed(failure)) => {
                 // A clone that the stop interrupted has not failed.
                 owner.proceed()?;
                 self.halts(&failure);
-                (row.failed(&failure), false)
+                row.failed(&failure)
             }
             Err(stopped) => return Err(stopped),
         };
@@ -111,45 +127,40 @@ impl Running<'_> {
         Ok(row)
     }
 
-    /// The pair's bundle and whether it was already there, or nothing if the batch is halted.
     fn resume_or_run(
         &self,
         pair: &Pair,
-        checkout: &Checkout,
-    ) -> Result<Option<(Bundle, bool)>, Abort> {
-        let Batch { folder, forge, secrets, owner, watcher, retry_failed, .. } = *self.batch;
+        repository: Repository<'_>,
+        clone: &SharedClone,
+    ) -> Result<Settled, Abort> {
+        let Batch { folder, purse, secrets, signer, owner, watcher, retry_failed, .. } =
+            *self.batch;
         let (id, name) = (&pair.task.id, &pair.name);
-        let (task, settings) = pair.resolve().map_err(Failure::usage)?;
-        let out = folder.bundle(id, name);
+        let (task, settings) = &pair.resolve()?;
+        let out = &folder.bundle(id, name);
 
-        if let Ok(bundle) = Bundle::read(&out) {
+        if let Ok(bundle) = Bundle::read(out) {
             let failed = bundle.result().outcome.exit_code() != 0;
             let again = failed && (retry_failed || folder.was_cut_short(id, name));
             if !again
-                && task_digest(&bundle) == Some(&task.digest(&settings))
-                && bundle.manifest().base == pair.source.head(forge)?
+                && task_digest(&bundle) == Some(&task.digest(settings))
+                && bundle.manifest().base == repository.head()?
             {
-                return Ok(Some((bundle, true)));
+                return Ok(Settled::Resumed(bundle));
             }
         }
         if pair.needs_model() && self.halt.get().is_some() {
-            return Ok(None);
+            return Ok(Settled::Pending);
         }
 
         let observer = watcher.started(pair);
-        let base = checkout.open(&pair.source, forge, settings.sandbox_limits().disk_bytes)?;
-        let (task, settings, signer, batch) = (
-            &task,
-            &settings,
-            self.batch.signer,
-            Some(InBatch { purse: self.batch.purse, folder: folder.path() }),
-        );
-        let request =
-            Request { base: &base, trusted: None, task, settings, out: &out, signer, batch };
+        let base = &repository.into_base(clone, settings.sandbox_limits().disk_bytes)?;
+        let batch = Some(InBatch { purse, folder: folder.path() });
+        let request = Request { base, trusted: None, task, settings, out, signer, batch };
         let result = patchlock_launcher::run(&request, secrets, owner, observer)?;
         let cut_short = self.halts(&Failure::new(result.outcome, &result.message));
         folder.set_cut_short(id, name, cut_short)?;
-        Ok(Some((Bundle::read(&out).map_err(Failure::internal)?, false)))
+        Ok(Settled::Ran(Bundle::read(out).map_err(Failure::internal)?))
     }
 
     /// Halts the batch if every other pair would fail in the same way.

@@ -2,9 +2,9 @@
 
 use std::{fmt, str::FromStr};
 
+use patchlock_evidence::Digest;
 use patchlock_protocol::Micros;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 #[derive(
     Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Deserialize, Serialize, schemars::JsonSchema,
@@ -20,8 +20,8 @@ impl Shard {
 
     /// Depends on nothing but the pair, so that adding a repository moves no other.
     pub(crate) fn holds(self, task: &str, repo: &str) -> bool {
-        let digest = Sha256::digest(format!("{task}\n{repo}"));
-        let number = u64::from_be_bytes(*digest.first_chunk().expect("32 bytes"));
+        let start = format!("{:.16}", Digest::of(format!("{task}\n{repo}")));
+        let number = u64::from_str_radix(&start, 16).expect("a digest is hexadecimal");
         number % u64::from(self.of) + 1 == u64::from(self.index)
     }
 

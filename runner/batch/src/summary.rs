@@ -1,6 +1,6 @@
 //! `summary.json`: every pair of a batch, and how it ended.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use patchlock_evidence::{Bundle, Digest};
 use patchlock_launcher::text;
@@ -8,7 +8,6 @@ use patchlock_proposal::patch::{self, LineKind};
 use patchlock_protocol::{Failure, Micros, Outcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 use crate::{
     Name, Pair, Shard,
@@ -25,7 +24,7 @@ const MAX_NOTE_CHARS: usize = 300;
 pub struct Summary {
     pub version: u32,
     /// SHA-256 of the batch file's text.
-    pub batch: String,
+    pub batch: Digest,
     pub shard: Shard,
     /// For all shards together.
     pub budget_usd: f64,
@@ -43,10 +42,10 @@ pub struct Row {
     /// The bundle's folder, within the task's.
     pub name: Name,
     /// As the batch file has it.
-    pub repo: String,
+    pub repo: Arc<str>,
     /// Where a pull request would go.
     pub remote: Option<String>,
-    pub title: String,
+    pub title: Arc<str>,
     /// Null while the pair is pending.
     pub outcome: Option<Outcome>,
     /// The start of why it failed or was withheld.
@@ -56,7 +55,7 @@ pub struct Row {
     /// The bundle's digest; null if the pair has no bundle.
     pub bundle: Option<Digest>,
     /// Equal for patches that add and remove the same lines in the same files.
-    pub change: Option<String>,
+    pub change: Option<Digest>,
 }
 
 impl Summary {
@@ -73,22 +72,15 @@ impl Summary {
     }
 
     pub(crate) fn write(&self, folder: &Folder) -> Result<(), Failure> {
-        folder::replace(&folder.path().join(INDEX), index::page(self, folder).as_bytes())?;
-        let json = serde_json::to_string_pretty(self).map_err(Failure::internal)? + "\n";
-        folder::replace(&folder.path().join(SUMMARY), json.as_bytes())
+        folder::replace(&folder.path().join(INDEX), |file| index::write(file, self, folder))?;
+        folder::replace(&folder.path().join(SUMMARY), |file| {
+            serde_json::to_writer_pretty(&mut *file, self)?;
+            writeln!(file)
+        })
     }
 
-    /// How many pairs ended each way, in the order of first appearance.
     pub fn tally(&self) -> String {
-        let mut counts: Vec<(&str, usize)> = Vec::new();
-        for word in self.pairs.iter().map(Row::word) {
-            match counts.iter_mut().find(|(known, _)| *known == word) {
-                Some((_, count)) => *count += 1,
-                None => counts.push((word, 1)),
-            }
-        }
-        let counts: Vec<_> = counts.iter().map(|(word, count)| format!("{count} {word}")).collect();
-        if counts.is_empty() { "no pairs".to_owned() } else { counts.join(", ") }
+        tally(self.pairs.iter().map(Row::word))
     }
 
     /// That of what halted the batch, or else of its first failure.
@@ -107,7 +99,7 @@ impl Row {
         Self {
             task: pair.task.id.clone(),
             name: pair.name.clone(),
-            repo: pair.source.label().to_owned(),
+            repo: pair.source.label.clone(),
             remote: None,
             title: pair.task.title.clone(),
             outcome: None,
@@ -126,7 +118,7 @@ impl Row {
     pub(crate) fn finished(self, bundle: &Bundle) -> Self {
         let result = bundle.result();
         let why = result.withheld.as_ref().unwrap_or(&result.message);
-        let explains = !matches!(result.outcome.exit_code(), 0 | 11);
+        let explains = result.outcome.exit_code() != 0 && result.outcome != Outcome::ChecksFailed;
         Self {
             outcome: Some(result.outcome),
             note: explains.then(|| note(why)),
@@ -158,20 +150,33 @@ impl Row {
     }
 }
 
+/// How many pairs each word stands for, in the order of first appearance.
+pub fn tally<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for word in words {
+        match counts.iter_mut().find(|(known, _)| *known == word) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((word, 1)),
+        }
+    }
+    let counts: Vec<_> = counts.iter().map(|(word, count)| format!("{count} {word}")).collect();
+    if counts.is_empty() { "no pairs".to_owned() } else { counts.join(", ") }
+}
+
 fn note(message: &str) -> String {
     let lines: Vec<_> = message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     lines.join(" | ").chars().take(MAX_NOTE_CHARS).collect()
 }
 
 /// Leaves out blob ids, line numbers and context, which differ between repositories.
-fn change_digest(patch: &[u8]) -> String {
-    let mut digest = Sha256::new();
-    let Ok(files) = patch::parse(patch) else { return hex::encode(Sha256::digest(patch)) };
+fn change_digest(patch: &[u8]) -> Digest {
+    let Ok(files) = patch::parse(patch) else { return Digest::of(patch) };
+    let mut change = String::new();
     for file in files {
-        digest.update(format!("{:?} {:?} {:?}\n", file.path, file.old_mode, file.new_mode));
+        change += &format!("{:?} {:?} {:?}\n", file.path, file.old_mode, file.new_mode);
         for line in file.lines().filter(|line| line.kind != LineKind::Context) {
-            digest.update(format!("{:?} {} {:?}\n", line.kind, line.newline, line.text));
+            change += &format!("{:?} {} {:?}\n", line.kind, line.newline, line.text);
         }
     }
-    hex::encode(digest.finalize())
+    Digest::of(change)
 }

@@ -1,26 +1,33 @@
 //! A repository's variables: text in a prompt, and the environment of a command, so that no
 //! value is ever read by a shell as syntax.
 
+use patchlock_protocol::Failure;
+
 use crate::file::Variables;
 
 /// The shell itself acts on these, and expands some of them as it would a script.
 const SHELLS_OWN: &[&str] = &["BASHOPTS", "BASH_ENV", "HOME", "PATH", "PS4", "SHELLOPTS"];
 
-pub fn check_names(variables: &Variables) -> Result<(), String> {
+pub fn check_names(variables: &Variables) -> Result<(), Failure> {
     if let Some(name) = SHELLS_OWN.iter().find(|name| variables.contains_key(**name)) {
-        return Err(format!("`{name}` is the shell's own variable: choose another name"));
+        return Err(Failure::usage(format!(
+            "`{name}` is the shell's own variable: choose another name"
+        )));
     }
     match variables.keys().find(|name| !is_name(name)) {
-        Some(name) => Err(format!("`{name}` cannot name a variable: use letters, digits and _")),
+        Some(name) => Err(Failure::usage(format!(
+            "`{name}` cannot name a variable: use letters, digits and _"
+        ))),
         None => Ok(()),
     }
 }
 
 /// `prompt` with each `{{name}}` replaced, in one pass. A value is never expanded again.
-pub fn expand(prompt: &str, variables: &Variables) -> Result<String, String> {
+pub fn expand(prompt: &str, variables: &Variables) -> Result<String, Failure> {
     let (mut expanded, mut rest) = (String::new(), prompt);
     while let Some((before, name, after)) = next_reference(rest) {
-        let value = variables.get(name).ok_or(format!("the variable `{name}` has no value"))?;
+        let unset = || Failure::usage(format!("the variable `{name}` has no value"));
+        let value = variables.get(name).ok_or_else(unset)?;
         expanded += before;
         expanded += value;
         rest = after;
@@ -29,11 +36,12 @@ pub fn expand(prompt: &str, variables: &Variables) -> Result<String, String> {
 }
 
 /// No replacement is right in every kind of shell quoting, so a command may not ask for one.
-pub fn check_command(command: &str, variables: &Variables) -> Result<(), String> {
+pub fn check_command(command: &str, variables: &Variables) -> Result<(), Failure> {
     let mut rest = command;
     while let Some((_, name, after)) = next_reference(rest) {
         if variables.contains_key(name) {
-            return Err(format!("in a command, write \"${name}\" in place of {{{{{name}}}}}"));
+            let advice = format!("in a command, write \"${name}\" in place of {{{{{name}}}}}");
+            return Err(Failure::usage(advice));
         }
         rest = after;
     }
@@ -64,6 +72,9 @@ mod tests {
         let variables = [("a".into(), "{{b}}".into()), ("b".into(), "2".into())].into();
         let expanded = expand("{{a}} {{ b }} ${{ a }} {{x.y}} {{", &variables);
         assert_eq!(expanded.unwrap(), "{{b}} 2 ${{ a }} {{x.y}} {{");
-        assert_eq!(expand("{{c}}", &variables).unwrap_err(), "the variable `c` has no value");
+        assert_eq!(
+            expand("{{c}}", &variables).unwrap_err().message,
+            "the variable `c` has no value"
+        );
     }
 }

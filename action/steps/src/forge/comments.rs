@@ -1,6 +1,6 @@
 //! Comments and issues that are written once and edited from then on.
 
-use http::StatusCode;
+use reqwest::StatusCode;
 use serde_json::json;
 
 use super::{Comment, Error, Forge, Issue, RepoName, User};
@@ -14,7 +14,7 @@ pub enum Identity {
 
 impl Identity {
     /// Anyone can type a marker, so the author counts too.
-    pub fn wrote(&self, author: Option<&User>, body: &str, marker: &str) -> bool {
+    pub(crate) fn wrote(&self, author: Option<&User>, body: &str, marker: &str) -> bool {
         body.starts_with(marker)
             && author.is_some_and(|author| match self {
                 Self::User(login) => author.login == *login,
@@ -24,7 +24,7 @@ impl Identity {
 }
 
 impl Forge {
-    pub fn identity(&self) -> Result<Identity, Error> {
+    pub(crate) fn identity(&self) -> Result<Identity, Error> {
         match self.get::<User>("/user") {
             Ok(user) => Ok(Identity::User(user.login)),
             Err(error) if error.is(StatusCode::FORBIDDEN) => Ok(Identity::App),
@@ -32,12 +32,12 @@ impl Forge {
         }
     }
 
-    pub fn comments(&self, repo: &RepoName, thread: u64) -> Result<Vec<Comment>, Error> {
+    pub(crate) fn comments(&self, repo: &RepoName, thread: u64) -> Result<Vec<Comment>, Error> {
         self.list(&format!("/repos/{repo}/issues/{thread}/comments"))
     }
 
     /// Posts `body`, or puts it in place of our comment that starts with `marker`.
-    pub fn sticky_comment(
+    pub(crate) fn sticky_comment(
         &self,
         repo: &RepoName,
         thread: u64,
@@ -58,7 +58,7 @@ impl Forge {
     }
 
     /// Our open issue whose text starts with `marker`, opened if there is none.
-    pub fn sticky_issue(
+    pub(crate) fn sticky_issue(
         &self,
         repo: &RepoName,
         marker: &str,

@@ -1,6 +1,6 @@
 //! One pull request for a branch: found, opened or brought up to date.
 
-use http::StatusCode;
+use reqwest::StatusCode;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -24,17 +24,24 @@ impl PullText {
 }
 
 impl Forge {
-    pub fn pull(&self, repo: &RepoName, number: u64) -> Result<Pull, Error> {
+    pub(crate) fn pull(&self, repo: &RepoName, number: u64) -> Result<Pull, Error> {
         self.get(&format!("/repos/{repo}/pulls/{number}"))
     }
 
-    /// The pull requests from `branch` of `repo` itself. `state` is `open`, `closed` or `all`.
-    pub fn pulls_from(
+    /// The pull requests from `branch` of `repo` itself, open or not.
+    pub fn pulls_from(&self, repo: &RepoName, branch: &str) -> Result<Vec<Pull>, Error> {
+        self.list_pulls(repo, branch, "all")
+    }
+
+    pub(crate) fn open_pull_from(
         &self,
         repo: &RepoName,
         branch: &str,
-        state: &str,
-    ) -> Result<Vec<Pull>, Error> {
+    ) -> Result<Option<Pull>, Error> {
+        Ok(self.list_pulls(repo, branch, "open")?.pop())
+    }
+
+    fn list_pulls(&self, repo: &RepoName, branch: &str, state: &str) -> Result<Vec<Pull>, Error> {
         let head = format!("{}:{branch}", repo.owner());
         let route = format!("/repos/{repo}/pulls?state={state}&head={}", escape(&head));
         let mut pulls: Vec<Pull> = self.list(&route)?;
@@ -43,14 +50,14 @@ impl Forge {
         Ok(pulls)
     }
 
-    pub fn open_or_update_pull(
+    pub(crate) fn open_or_update_pull(
         &self,
         repo: &RepoName,
         branch: &str,
         into: &str,
         text: &PullText,
     ) -> Result<Pull, Error> {
-        let open = || Ok(self.pulls_from(repo, branch, "open")?.pop());
+        let open = || self.open_pull_from(repo, branch);
         let (title, body) = (text.title(), text.body.as_str());
         if let Some(pull) = open()? {
             if pull.title == title && pull.body.as_deref() == Some(body) {

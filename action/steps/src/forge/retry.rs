@@ -1,32 +1,44 @@
 //! When a request may be sent, and sent again.
 
 use std::{
-    sync::PoisonError,
     thread::sleep,
     time::{Duration, Instant},
 };
 
-use http::{Method, Response, StatusCode};
+use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use super::{Error, Forge};
+use super::{Error, Forge, transport::Reply};
 
-/// GitHub asks for writes in series, this far apart.
+/// GitHub asks a client that makes "a large number" of writes to leave this much between them.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
-/// How long one request may wait for rate limits in all.
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+/// As many as one step of the action makes. The first minute stays within GitHub's 80.
+const UNPACED_WRITES: u32 = 4;
+
+#[derive(Default)]
+pub struct Pace {
+    writes: u32,
+    last: Option<Instant>,
+}
+
+impl Pace {
+    fn wait(&self, now: Instant) -> Duration {
+        match self.last {
+            Some(last) if self.writes >= UNPACED_WRITES => {
+                BETWEEN_WRITES.saturating_sub(now - last)
+            }
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn wrote(&mut self, now: Instant) {
+        self.writes += 1;
+        self.last = Some(now);
+    }
+}
 
 pub fn pauses() -> impl Iterator<Item = Duration> {
     [1, 2, 4].into_iter().map(Duration::from_secs)
-}
-
-/// Whether trying again could help.
-pub fn may_pass(error: &Error) -> bool {
-    match error {
-        Error::Unreachable(_) => true,
-        Error::Refused { status, .. } => status.is_server_error(),
-        _ => false,
-    }
 }
 
 impl Forge {
@@ -37,25 +49,17 @@ impl Forge {
         method: &Method,
         url: &str,
         body: Option<&Value>,
-    ) -> Result<Response<Vec<u8>>, Error> {
-        let mut last_write = (method != Method::GET)
-            .then(|| self.last_write.lock().unwrap_or_else(PoisonError::into_inner));
+    ) -> Result<Reply, Error> {
         let (mut pauses, mut waited) = (pauses(), Duration::ZERO);
         loop {
-            if let Some(Some(last)) = last_write.as_deref() {
-                sleep(BETWEEN_WRITES.saturating_sub(last.elapsed()));
-            }
-            let reply = self.transport.exchange(method, url, body);
-            if let Some(last) = &mut last_write {
-                **last = Some(Instant::now());
-            }
-            let error = match reply {
-                Ok(reply) if reply.status().is_success() => return Ok(reply),
+            let error = match self.send_in_turn(method, url, body) {
+                Ok(reply) if reply.status.is_success() => return Ok(reply),
                 Ok(reply) => match rate_limit(&reply, waited) {
-                    Some(wait) if wait > PATIENCE - waited => {
+                    Some(wait) if wait > self.patience - waited => {
                         return Err(Error::RateLimited { seconds: wait.as_secs() });
                     }
                     Some(wait) => {
+                        eprintln!("waiting {} s for the API's rate limit", wait.as_secs());
                         sleep(wait);
                         waited += wait;
                         continue;
@@ -65,44 +69,66 @@ impl Forge {
                 Err(error) => error,
             };
             match pauses.next() {
-                Some(pause) if method != Method::POST && may_pass(&error) => sleep(pause),
+                Some(pause) if method != Method::POST && error.may_pass() => sleep(pause),
                 _ => return Err(error),
             }
         }
     }
+
+    fn send_in_turn(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply, Error> {
+        if method == Method::GET {
+            return self.transport.exchange(method, url, body);
+        }
+        let mut pace = self.pace.lock().unwrap();
+        sleep(pace.wait(Instant::now()));
+        let reply = self.transport.exchange(method, url, body);
+        pace.wrote(Instant::now());
+        reply
+    }
 }
 
-fn rate_limit(reply: &Response<Vec<u8>>, waited: Duration) -> Option<Duration> {
-    if !matches!(reply.status(), StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
+fn rate_limit(reply: &Reply, waited: Duration) -> Option<Duration> {
+    if !matches!(reply.status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
         return None;
     }
-    let header = |name| reply.headers().get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let number = |header| reply.header(header)?.parse::<u64>().ok();
     let until_reset = || {
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        let spent = header("x-ratelimit-remaining")? == 0;
-        spent.then_some(header("x-ratelimit-reset")?.saturating_sub(now))
+        let spent = number("x-ratelimit-remaining")? == 0;
+        spent.then_some(number("x-ratelimit-reset")?.saturating_sub(now))
     };
     let unannounced = || {
-        let limited = reply.status() == StatusCode::TOO_MANY_REQUESTS
-            || message(reply).to_lowercase().contains("rate limit");
+        let limited = reply.status == StatusCode::TOO_MANY_REQUESTS
+            || reply.message().to_lowercase().contains("rate limit");
         limited.then_some(waited.as_secs() + 60)
     };
-    let seconds = header("retry-after").or_else(until_reset).or_else(unannounced)?;
+    let seconds = number("retry-after").or_else(until_reset).or_else(unannounced)?;
     Some(Duration::from_secs(seconds.max(1)))
 }
 
-fn refusal(method: &Method, url: &str, reply: &Response<Vec<u8>>) -> Error {
+fn refusal(method: &Method, url: &str, reply: &Reply) -> Error {
     let request = format!("{method} {}", url.split('?').next().unwrap_or(url));
-    Error::Refused { request, status: reply.status(), message: message(reply) }
+    Error::Refused { request, status: reply.status, message: reply.message() }
 }
 
-/// A 422's reason is in `errors`, as strings or as objects.
-fn message(reply: &Response<Vec<u8>>) -> String {
-    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
-    let details = body["errors"].as_array().into_iter().flatten();
-    let parts: Vec<&str> = std::iter::once(&body)
-        .chain(details)
-        .filter_map(|part| part.as_str().or(part["message"].as_str()))
-        .collect();
-    if parts.is_empty() { "no reason given".into() } else { parts.join(": ") }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_writes_go_at_once_and_the_rest_a_second_apart() {
+        let (mut pace, mut now) = (Pace::default(), Instant::now());
+        let waits = [0; 7].map(|_| {
+            let wait = pace.wait(now + Duration::from_millis(300));
+            now += wait;
+            pace.wrote(now);
+            wait.as_millis()
+        });
+        assert_eq!(waits, [0, 0, 0, 0, 700, 700, 700]);
+    }
 }

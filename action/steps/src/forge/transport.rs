@@ -1,15 +1,11 @@
-//! Octocrab over reqwest. Octocrab's own client repeats POSTs and knows no proxy variables.
+//! One request, sent once.
 
-use std::{error::Error as StdError, time::Duration};
+use std::{error::Error as StdError, io::Read, time::Duration};
 
-use http::{Method, Request, Response};
-use http_body_util::{BodyExt, Full, Limited, combinators::BoxBody};
-use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
+use reqwest::{Method, StatusCode, blocking::Client, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::runtime::Runtime;
-use tower::BoxError;
-use url::Url;
 
 use super::Error;
 
@@ -17,88 +13,82 @@ const DEADLINE: Duration = Duration::from_secs(60);
 /// Job logs are the largest replies.
 const MAX_REPLY_BYTES: usize = 128 << 20;
 
-type OctoReply = Response<BoxBody<bytes::Bytes, octocrab::Error>>;
-
 pub struct Transport {
-    crab: Octocrab,
-    runtime: Runtime,
+    client: Client,
+    token: Option<SecretString>,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub body: Vec<u8>,
+    headers: HeaderMap,
 }
 
 impl Transport {
-    pub fn new(api: &Url, token: Option<&SecretString>) -> Result<Self, Error> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(unreachable)?;
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("patchlock/", env!("CARGO_PKG_VERSION")))
-            .timeout(DEADLINE)
-            // Between calls nothing drives the runtime, so a closed connection would go unnoticed.
-            .pool_max_idle_per_host(0)
-            .build()
-            .map_err(unreachable)?;
-        let (origin, token) = (api.origin(), token.cloned());
-
-        let service = tower::service_fn(move |request: Request<OctoBody>| {
-            let (client, origin, token) = (client.clone(), origin.clone(), token.clone());
-            async move {
-                let (head, body) = request.into_parts();
-                let url = Url::parse(&head.uri.to_string())?;
-                if url.origin() != origin {
-                    return Err::<_, BoxError>("its next page is on another host".into());
-                }
-                let mut request = client
-                    .request(head.method, url)
-                    .headers(head.headers)
-                    .header("accept", "application/vnd.github+json")
-                    .body(body.collect().await?.to_bytes());
-                // reqwest drops this header at a redirect to another host.
-                if let Some(token) = token {
-                    request = request.bearer_auth(token.expose_secret());
-                }
-                Ok(Response::from(request.send().await?))
-            }
-        });
-        let entered = runtime.enter();
-        let Ok(crab) =
-            OctocrabBuilder::new_empty().with_service(service).with_auth(AuthState::None).build();
-        drop(entered);
-        Ok(Self { crab, runtime })
+    pub fn new(token: Option<&SecretString>) -> Result<Self, Error> {
+        let client = Client::builder().user_agent(concat!("patchlock/", env!("CARGO_PKG_VERSION")));
+        Ok(Self { client: client.build().map_err(unreachable)?, token: token.cloned() })
     }
 
-    /// One request, sent once.
     pub fn exchange(
         &self,
         method: &Method,
         url: &str,
         body: Option<&Value>,
-    ) -> Result<Response<Vec<u8>>, Error> {
-        self.runtime.block_on(async {
-            let request = self.crab.build_request(Request::builder().method(method).uri(url), body);
-            let reply = self.crab.execute(request.map_err(unreachable)?).await;
-            let (head, body) = reply.map_err(unreachable)?.into_parts();
-            let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(unreachable)?;
-            Ok(Response::from_parts(head, body.to_bytes().into()))
-        })
-    }
-
-    /// Hands a reply to one of octocrab's decoders.
-    pub fn decode<T, F: Future<Output = octocrab::Result<T>>>(
-        &self,
-        reply: Response<Vec<u8>>,
-        decoder: impl FnOnce(OctoReply) -> F,
-    ) -> Result<T, String> {
-        let reply = reply.map(|body| Full::from(body).map_err(|never| match never {}).boxed());
-        self.runtime.block_on(decoder(reply)).map_err(|error| root_cause(&error))
+    ) -> Result<Reply, Error> {
+        let mut request = (self.client.request(method.clone(), url))
+            .header("accept", "application/vnd.github+json")
+            .timeout(DEADLINE);
+        if let Some(token) = &self.token {
+            // reqwest drops this header at a redirect to another host.
+            request = request.bearer_auth(token.expose_secret());
+        }
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        let response = request.send().map_err(unreachable)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let mut body = Vec::new();
+        response.take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut body).map_err(unreachable)?;
+        if body.len() > MAX_REPLY_BYTES {
+            return Err(Error::unreadable(url, "it is too large"));
+        }
+        Ok(Reply { status, body, headers })
     }
 }
 
-fn unreachable(error: impl Into<BoxError>) -> Error {
-    Error::Unreachable(root_cause(&*error.into()))
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, route: &str) -> Result<T, Error> {
+        serde_json::from_slice(&self.body).map_err(|cause| Error::unreadable(route, cause))
+    }
+
+    /// From `Link: <URL>; rel="prev", <URL>; rel="next"`.
+    pub fn next_page(&self) -> Option<&str> {
+        let mut links = self.header("link")?.split('<').filter_map(|link| link.split_once('>'));
+        links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
+    }
+
+    /// Why the request was refused. A 422's reason is in `errors`, as strings or as objects.
+    pub fn message(&self) -> String {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let details = body["errors"].as_array().into_iter().flatten();
+        let parts: Vec<&str> = std::iter::once(&body)
+            .chain(details)
+            .filter_map(|part| part.as_str().or(part["message"].as_str()))
+            .collect();
+        if parts.is_empty() { "no reason given".into() } else { parts.join(": ") }
+    }
 }
 
 /// The outer layers only say that a request failed.
-fn root_cause(mut error: &dyn StdError) -> String {
-    while let Some(cause) = error.source() {
-        error = cause;
+fn unreachable(error: impl StdError) -> Error {
+    let mut cause: &dyn StdError = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
     }
-    error.to_string()
+    Error::Unreachable(cause.to_string())
 }

@@ -56,9 +56,6 @@ pub struct Repository {
     pub full_name: RepoName,
     pub default_branch: String,
     pub private: bool,
-    pub clone_url: String,
-    #[serde(default)]
-    pub archived: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -104,13 +101,20 @@ pub struct Pull {
     /// GitHub's alone.
     pub node_id: Option<String>,
     pub html_url: String,
-    /// `open` or `closed`.
-    pub state: String,
+    state: PullState,
     pub merged_at: Option<Timestamp>,
     pub title: String,
     pub body: Option<String>,
     pub head: PullEnd,
     pub base: PullEnd,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum PullState {
+    Open,
+    /// Merged or not.
+    Closed,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -121,9 +125,16 @@ pub struct PullEnd {
     repo: Option<Named>,
 }
 
+/// A repository, where only its name is given or needed.
 #[derive(Clone, Debug, Deserialize)]
-struct Named {
-    full_name: RepoName,
+pub struct Named {
+    pub full_name: RepoName,
+}
+
+impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.state == PullState::Open
+    }
 }
 
 impl PullEnd {

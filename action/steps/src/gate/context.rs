@@ -41,11 +41,11 @@ impl Admitted {
                 if !discussion.is_empty() {
                     attach(format!("comments on {kind} {}", issue.number), discussion);
                 }
-                if let Some(pull) = pull
-                    && let remarks = self.line_comments(pull.number, asked)?
-                    && !remarks.is_empty()
-                {
-                    attach(format!("review comments on {kind} {}", pull.number), remarks);
+                if let Some(pull) = pull {
+                    let remarks = self.line_comments(pull.number, asked)?;
+                    if !remarks.is_empty() {
+                        attach(format!("review comments on {kind} {}", pull.number), remarks);
+                    }
                 }
                 format!("A maintainer asks for your help with the attached {kind}.")
             }
@@ -134,14 +134,20 @@ impl Admitted {
 
     fn failed_logs(&self, run: u64) -> Result<Vec<(u64, String)>, Failure> {
         #[derive(Deserialize)]
+        struct Page {
+            jobs: Vec<Job>,
+        }
+        #[derive(Deserialize)]
         struct Job {
             id: u64,
             name: String,
             conclusion: Option<String>,
         }
         let repo = &self.repository.full_name;
-        let jobs: Vec<Job> = self.forge.list(&format!("/repos/{repo}/actions/runs/{run}/jobs"))?;
-        let failed = jobs.iter().filter(|job| job.conclusion.as_deref() == Some("failure"));
+        let pages: Vec<Page> =
+            self.forge.pages(&format!("/repos/{repo}/actions/runs/{run}/jobs"))?;
+        let jobs = pages.iter().flat_map(|page| &page.jobs);
+        let failed = jobs.filter(|job| job.conclusion.as_deref() == Some("failure"));
         let read = |job: &Job| {
             let log =
                 self.forge.get_bytes(&format!("/repos/{repo}/actions/jobs/{}/logs", job.id))?;

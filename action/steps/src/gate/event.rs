@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::denied;
 use crate::{
-    forge::{Comment, Issue, Pull, RepoName, User},
+    forge::{Comment, Issue, Named, Pull, RepoName, User},
     publish::BRANCH_PREFIX,
     runner::{self, Level},
     text::visible,
@@ -52,11 +52,6 @@ pub struct FailedRun {
 }
 
 #[derive(Deserialize)]
-struct Named {
-    full_name: RepoName,
-}
-
-#[derive(Deserialize)]
 pub struct Label {
     pub name: String,
 }
@@ -86,7 +81,7 @@ impl Trigger {
             return ignored(format!("the label `{label}` was not added"));
         }
 
-        let unspoken = |mode| Wish::Run { mode, words: String::new() };
+        let unspoken = Wish::Run { mode: Mode::Fix, words: String::new() };
         let (wish, subject) = match (name.as_str(), issue, comment, pull_request, workflow_run) {
             ("issue_comment", Some(issue), Some(comment), ..) => {
                 let Some(wish) = Wish::in_comment(&comment.body) else {
@@ -97,31 +92,18 @@ impl Trigger {
                 }
                 (wish, Subject::Thread { issue, comment: Some(comment) })
             }
-            ("issues", Some(issue), ..) => {
-                (unspoken(Mode::Fix), Subject::Thread { issue, comment: None })
-            }
+            ("issues", Some(issue), ..) => (unspoken, Subject::Thread { issue, comment: None }),
             ("pull_request" | "pull_request_target", _, _, Some(pull), _) => {
-                (unspoken(Mode::Fix), Subject::Pull(pull))
+                (unspoken, Subject::Pull(pull))
             }
             ("workflow_run", .., Some(run)) => {
-                if run.conclusion.as_deref() != Some("failure") {
-                    return ignored("that run did not fail");
+                if let Some(why) = run.why_not_repair(repo)? {
+                    return ignored(why);
                 }
-                if run.head_repository.as_ref().is_none_or(|head| head.full_name != *repo) {
-                    return Err(denied("that run is of a fork's code; ask in a comment instead"));
-                }
-                if run.head_branch.starts_with("gh-readonly-queue/") {
-                    return ignored("a merge queue's branch takes no repair");
-                }
-                if run.head_branch.starts_with(BRANCH_PREFIX) {
-                    return ignored(
-                        "repairing Patchlock's own branch unasked could go on for ever",
-                    );
-                }
-                (unspoken(Mode::Fix), Subject::FailedRun(run))
+                (unspoken, Subject::FailedRun(run))
             }
             ("schedule" | "workflow_dispatch" | "repository_dispatch" | "push", ..) => {
-                (unspoken(Mode::Fix), Subject::Branch)
+                (unspoken, Subject::Branch)
             }
             _ => {
                 return Err(Failure::usage(format!(
@@ -147,6 +129,22 @@ impl Trigger {
             Subject::Pull(pull) => Some(pull.number),
             Subject::FailedRun(_) | Subject::Branch => None,
         }
+    }
+}
+
+impl FailedRun {
+    fn why_not_repair(&self, repo: &RepoName) -> Result<Option<&'static str>, Failure> {
+        Ok(if self.conclusion.as_deref() != Some("failure") {
+            Some("that run did not fail")
+        } else if self.head_repository.as_ref().is_none_or(|head| head.full_name != *repo) {
+            return Err(denied("that run is of a fork's code; ask in a comment instead"));
+        } else if self.head_branch.starts_with("gh-readonly-queue/") {
+            Some("a merge queue's branch takes no repair")
+        } else if self.head_branch.starts_with(BRANCH_PREFIX) {
+            Some("repairing Patchlock's own branch unasked could go on for ever")
+        } else {
+            None
+        })
     }
 }
 

@@ -40,7 +40,7 @@ impl Admitted {
             return Err(pushed_since());
         }
         match (&self.trigger.subject, now) {
-            (_, Some(now)) if now.state != "open" => Err(denied("the pull request is closed")),
+            (_, Some(now)) if !now.is_open() => Err(denied("the pull request is closed")),
             (Subject::Thread { issue, comment }, pull) => {
                 let now: Issue =
                     self.forge.get(&format!("/repos/{repo}/issues/{}", issue.number))?;

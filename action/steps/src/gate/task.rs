@@ -1,9 +1,13 @@
 //! What a trigger comes to: a name, a commit to work on, and a place for the result.
 
+use patchlock_evidence::Digest;
 use patchlock_protocol::{Failure, Mode};
 use serde::{Deserialize, Serialize};
 
-use super::{Admitted, denied, event::Subject};
+use super::{
+    Admitted, denied,
+    event::{FailedRun, Subject},
+};
 use crate::{
     forge::{Pull, PullEnd},
     inputs::{Inputs, PushTo},
@@ -54,25 +58,14 @@ impl Admitted {
             }
             Subject::Pull(pull) => (self.about_pull(pull, inputs.push_to), Some(*pull.clone())),
             Subject::Thread { issue, .. } => {
-                let task = on_this_commit(format!("issue-{}", issue.number))?;
-                (
-                    Task { title: Some(issue.title.clone()), thread: Some(issue.number), ..task },
-                    None,
-                )
+                let mut task = on_this_commit(format!("issue-{}", issue.number))?;
+                task.title = Some(issue.title.clone());
+                task.thread = Some(issue.number);
+                (task, None)
             }
             Subject::FailedRun(run) => {
-                let pull = self.forge.pulls_from(repo, &run.head_branch, "open")?.pop();
-                let own = || Landing::Into(run.head_branch.clone());
-                let task = Task {
-                    id: format!("repair-{}", slug(&run.head_branch)),
-                    title: Some(format!("Repair the failed run on {}", run.head_branch)),
-                    thread: pull.as_ref().map(|pull| pull.number),
-                    base: run.head_sha.clone(),
-                    landing: pull
-                        .as_ref()
-                        .map_or_else(own, |p| self.landing(&p.head, inputs.push_to)),
-                };
-                (task, pull)
+                let pull = self.forge.open_pull_from(repo, &run.head_branch)?;
+                (self.about_run(run, pull.as_ref(), inputs.push_to), pull)
             }
             Subject::Branch => (self.about_branch(inputs.task.as_deref())?, None),
         };
@@ -95,6 +88,19 @@ impl Admitted {
             thread: Some(pull.number),
             base: pull.head.sha.clone(),
             landing: self.landing(&pull.head, push_to),
+        }
+    }
+
+    fn about_run(&self, run: &FailedRun, pull: Option<&Pull>, push_to: PushTo) -> Task {
+        Task {
+            id: format!("repair-{}", slug(&run.head_branch)),
+            title: Some(format!("Repair the failed run on {}", run.head_branch)),
+            thread: pull.map(|pull| pull.number),
+            base: run.head_sha.clone(),
+            landing: match pull {
+                Some(pull) => self.landing(&pull.head, push_to),
+                None => Landing::Into(run.head_branch.clone()),
+            },
         }
     }
 
@@ -140,6 +146,5 @@ fn slug(name: &str) -> String {
     if plain == name && name.len() <= 60 {
         return plain;
     }
-    let digest = patchlock_evidence::Digest::of(name).to_string();
-    format!("{plain:.60}-{digest:.6}").trim_start_matches('-').into()
+    format!("{plain:.60}-{:.6}", Digest::of(name)).trim_start_matches('-').into()
 }

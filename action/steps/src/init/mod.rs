@@ -30,8 +30,8 @@ pub enum Workflow {
 /// The action, at a commit. A tag could be moved.
 #[derive(Clone)]
 pub struct ActionRef {
-    repo: RepoName,
-    commit: String,
+    pub repo: RepoName,
+    pub commit: String,
 }
 
 impl ActionRef {
@@ -125,7 +125,7 @@ pub fn configuration(projects: &[Project]) -> String {
          # Runs first, and may reach package hosts.\n{}\n\
          # Must pass on a clean base plus the patch, with no network.\n{}\n\
          # The most that one run may spend.\nbudget-usd: 2\n\n\
-         # meta, openai, anthropic or google.\n# provider: meta\n",
+         # Whose key PATCHLOCK_API_KEY is: meta, openai, anthropic or google.\n# provider: meta\n",
         list("setup", "make dependencies", setup),
         list("check", "make test", check),
     )

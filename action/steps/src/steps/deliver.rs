@@ -9,13 +9,20 @@ use super::{Job, land};
 use crate::{
     approval::{self, Approved},
     forge::Pull,
-    gate::{Admitted, Task, Wish, marker},
+    gate::{Admitted, Task, Wish, denied, marker},
     handover::Handover,
     page::{self, Page},
     review::Review,
     runner::{self, Level},
     text::Markdown,
 };
+
+/// How far this job may go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Push,
+    CommentOnly,
+}
 
 pub struct Delivery<'a> {
     pub job: &'a Job,
@@ -34,15 +41,15 @@ pub struct Report {
     pub failure: Option<Failure>,
 }
 
-pub fn run(job: &Job, may_push: bool) -> Result<Outcome, Failure> {
+pub fn run(job: &Job, reach: Reach) -> Result<(), Failure> {
     let Some(admitted) = Admitted::check(&job.runner, &job.inputs)? else {
-        return Ok(Outcome::NoChange);
+        return Ok(());
     };
     let (handover, scanner) = (job.handover()?, job.scanner(&job.inputs.settings)?);
     let mut delivery = Delivery::new(job, &admitted, &handover);
     let report = match (&mut delivery, &handover.problem) {
         (_, Some(problem)) => Err(problem.clone()),
-        (Ok(delivery), None) => delivery.report(may_push, &scanner),
+        (Ok(delivery), None) => delivery.report(reach, &scanner),
         (Err(failure), None) => Err(failure.clone()),
     };
     let this_run = job.runner.run_url(&runner::variable("GITHUB_RUN_ID")?)?;
@@ -55,11 +62,13 @@ pub fn run(job: &Job, may_push: bool) -> Result<Outcome, Failure> {
     let trigger = &admitted.trigger;
     let failed_approval = failure.is_some() && matches!(trigger.wish, Wish::Approve(_));
     let place = match delivery {
-        Ok(Delivery { task, .. }) if !failed_approval => task.thread.zip(Some(task.marker())),
+        Ok(Delivery { task, .. }) if !failed_approval => {
+            task.thread.map(|thread| (thread, task.marker()))
+        }
         // A comment of its own, so that the request for approval stays in the task's.
         _ => {
             let asking = trigger.comment().map_or(0, |comment| comment.id);
-            trigger.thread().zip(Some(marker(&format!("reply-{asking}"))))
+            trigger.thread().map(|thread| (thread, marker(&format!("reply-{asking}"))))
         }
     };
     if let Some((thread, marker)) = place {
@@ -69,14 +78,14 @@ pub fn run(job: &Job, may_push: bool) -> Result<Outcome, Failure> {
         }
         posted?;
     }
-    failure.map_or(Ok(Outcome::Answered), Err)
+    failure.map_or(Ok(()), Err)
 }
 
 impl<'a> Delivery<'a> {
     fn new(job: &'a Job, admitted: &'a Admitted, handover: &'a Handover) -> Result<Self, Failure> {
         let (task, pull, approved_by) = match approval::find(admitted)? {
             Some(Approved { pending, .. }) if Some(pending.bundle) != handover.bundle => {
-                return Err(crate::gate::denied("the approval is for another bundle"));
+                return Err(denied("the approval is for another bundle"));
             }
             Some(Approved { by, pending }) => (pending.task, None, Some(by)),
             None => {
@@ -89,12 +98,12 @@ impl<'a> Delivery<'a> {
         Ok(Self { job, admitted, handover, task, pull, approved_by, run_url })
     }
 
-    fn report(&mut self, may_push: bool, scanner: &Scanner) -> Result<Report, Failure> {
+    fn report(&mut self, reach: Reach, scanner: &Scanner) -> Result<Report, Failure> {
         if self.handover.bundle.is_none() {
             return Err(Failure::internal("the propose job ended early; its log says why"));
         }
         let bundle = self.job.bundle(self.handover.bundle)?;
-        if may_push && bundle.patch().is_some() {
+        if reach == Reach::Push && bundle.patch().is_some() {
             return land::run(self, &bundle);
         }
         verify(&bundle, &Trust::default().pin(bundle.digest()), scanner, None)

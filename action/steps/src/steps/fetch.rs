@@ -7,7 +7,7 @@ use patchlock_proposal::{
     Base,
     git::{self, HardenedRepo},
 };
-use patchlock_protocol::{Failure, Outcome};
+use patchlock_protocol::Failure;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, hand_over_problem};
@@ -30,11 +30,14 @@ pub struct Code {
     pub trusted: Base,
 }
 
-pub fn run(job: &Job) -> Result<Outcome, Failure> {
+pub fn run(job: &Job) -> Result<(), Failure> {
     let handover = job.handover()?;
     match fetch(job, &handover.base) {
-        Ok(places) => job.save(NOTE, &places).map(|()| Outcome::Answered),
-        Err(problem) => hand_over_problem(handover, problem),
+        Ok(places) => job.save(NOTE, &places),
+        Err(problem) => {
+            hand_over_problem(handover, &problem)?;
+            Err(problem)
+        }
     }
 }
 

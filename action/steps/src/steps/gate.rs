@@ -1,6 +1,6 @@
 //! `patchlock github gate`.
 
-use patchlock_protocol::{Failure, Mode, Outcome};
+use patchlock_protocol::{Failure, Mode};
 
 use super::{Job, hand_over_problem};
 use crate::{
@@ -12,17 +12,17 @@ use crate::{
 
 pub const BRIEF: &str = "brief.json";
 
-pub fn run(job: &Job) -> Result<Outcome, Failure> {
+pub fn run(job: &Job) -> Result<(), Failure> {
     // Someone who may not start a run gets no handover, so cannot make Patchlock comment either.
     let Some(admitted) = Admitted::check(&job.runner, &job.inputs)? else {
-        return Ok(Outcome::NoChange);
+        return Ok(());
     };
     if admitted.is_outdated(&job.runner)? {
         runner::annotate(
             Level::Notice,
             "nothing to do: that run is not of a branch's newest commit",
         );
-        return Ok(Outcome::NoChange);
+        return Ok(());
     }
     let mode = match admitted.trigger.wish {
         Wish::Run { mode, .. } => job.inputs.settings.mode.unwrap_or(mode),
@@ -30,14 +30,15 @@ pub fn run(job: &Job) -> Result<Outcome, Failure> {
     };
     let run = runner::variable("GITHUB_RUN_ID")?;
     let mut handover = Handover { run, mode, base: String::new(), bundle: None, problem: None };
-    if let Err(problem) = prepare(job, &admitted, &mut handover) {
-        return hand_over_problem(handover, problem);
+    if let Err(problem) = settle_task(job, &admitted, &mut handover) {
+        hand_over_problem(handover, &problem)?;
+        return Err(problem);
     }
-    runner::output("handover", handover::encode(&handover))?;
-    Ok(Outcome::Answered)
+    runner::output("handover", handover::encode(&handover))
 }
 
-fn prepare(job: &Job, admitted: &Admitted, handover: &mut Handover) -> Result<(), Failure> {
+/// Fills in `handover` with the commit to work on, or with the bundle that was approved.
+fn settle_task(job: &Job, admitted: &Admitted, handover: &mut Handover) -> Result<(), Failure> {
     // An approval runs no agent: the earlier run's bundle is tested again, and pushed.
     if let Some(approved) = approval::find(admitted)? {
         let pending = approved.pending;

@@ -6,14 +6,16 @@ mod gate;
 mod land;
 mod prepare;
 mod propose;
+mod ready;
 
 use std::{fs, path::PathBuf, sync::Arc};
 
+use deliver::Reach;
 use patchlock_evidence::{Bundle, Digest, Trust, verify};
 use patchlock_launcher::{Abort, Observer, Secrets, Settings};
 use patchlock_proposal::{Base, ClearedPatch};
 use patchlock_protocol::{Failure, Outcome};
-use patchlock_scanner::{Options, Scanner};
+use patchlock_scanner::Scanner;
 use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -42,22 +44,24 @@ pub enum Step {
 
 /// Returns the exit code. Must be called before any thread starts.
 pub fn run(step: Step) -> u8 {
-    let perform = || -> Result<Outcome, Abort> {
-        let secrets = Secrets::take(false)?;
-        let job = Job { runner: Runner::from_environment()?, inputs: Inputs::from_environment()? };
-        Ok(match step {
-            Step::Gate => gate::run(&job)?,
-            Step::Fetch => fetch::run(&job)?,
-            Step::Propose => propose::run(&job, &secrets)?,
-            Step::Prepare => prepare::run(&job)?,
-            Step::Push => deliver::run(&job, true)?,
-            Step::Comment => deliver::run(&job, false)?,
-        })
-    };
-    perform().map(Outcome::exit_code).unwrap_or_else(|abort| {
+    perform(step).unwrap_or_else(|abort| {
         runner::annotate(Level::Error, &abort);
         abort.exit_code()
     })
+}
+
+fn perform(step: Step) -> Result<u8, Abort> {
+    let secrets = Secrets::take(false)?;
+    let job = Job { runner: Runner::from_environment()?, inputs: Inputs::from_environment()? };
+    match step {
+        Step::Propose => return propose::run(&job, &secrets).map(Outcome::exit_code),
+        Step::Prepare => return prepare::run(&job).map(Outcome::exit_code),
+        Step::Gate => gate::run(&job)?,
+        Step::Fetch => fetch::run(&job)?,
+        Step::Push => deliver::run(&job, Reach::Push)?,
+        Step::Comment => deliver::run(&job, Reach::CommentOnly)?,
+    }
+    Ok(0)
 }
 
 struct Job {
@@ -96,12 +100,7 @@ impl Job {
     }
 
     fn scanner(&self, settings: &Settings) -> Result<Scanner, Failure> {
-        let options = Options {
-            known: self.runner.token.iter().map(ExposeSecret::expose_secret).collect(),
-            rules: settings.secret_rules.clone(),
-            accepted: settings.accept_secret.clone(),
-        };
-        Scanner::new(options).map_err(Failure::usage)
+        settings.scanner(self.runner.token.iter().map(ExposeSecret::expose_secret).collect())
     }
 
     /// Puts the patch through the whole gate again, by this job's own settings.
@@ -130,11 +129,10 @@ impl Job {
 }
 
 /// Tells the job that reports why there is no bundle.
-fn hand_over_problem(handover: Handover, problem: Failure) -> Result<Outcome, Failure> {
+fn hand_over_problem(handover: Handover, problem: &Failure) -> Result<(), Failure> {
     let handover = Handover { bundle: None, problem: Some(problem.clone()), ..handover };
     runner::output("handover", handover::encode(&handover))?;
-    runner::output("outcome", problem.outcome.name())?;
-    Err(problem)
+    runner::output("outcome", problem.outcome.name())
 }
 
 fn progress() -> Observer {

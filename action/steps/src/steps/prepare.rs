@@ -35,7 +35,8 @@ pub fn run(job: &Job) -> Result<Outcome, Abort> {
     let checks = if settings.check.is_empty() {
         Vec::new()
     } else {
-        runner::with_commands_stopped(|| retest(&base, &patch, &settings, &owner, progress()))??
+        let _stopped = runner::stop_commands()?;
+        retest(&base, &patch, &settings, &owner, progress())?
     };
     for check in checks.iter().filter(|check| !check.passed) {
         runner::log(check.output.as_deref().unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use patchlock_evidence::{Bundle, Signer};
+use patchlock_evidence::{Bundle, RunResult, Signer};
 use patchlock_launcher::{Abort, MAX_PROMPT_BYTES, Owner, Request, Secrets, Settings, Task, text};
 use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Mode, Outcome, Untrusted};
@@ -20,12 +20,23 @@ use crate::{
 /// A job's outputs hold 1 MB in all, counted in UTF-16.
 const MAX_ANSWER_BYTES: usize = 256 << 10;
 const MAX_UNTRUSTED_BYTES: usize = 1 << 20;
+const NO_KEY: &str = "no API key: the input `api-key` is empty. Add the secret that the workflow \
+                      names there, as with `gh secret set PATCHLOCK_API_KEY`, and ask again";
 
 pub fn run(job: &Job, secrets: &Secrets) -> Result<Outcome, Abort> {
     let handover = job.handover()?;
     match launch(job, handover.mode, secrets) {
         Ok(()) => Ok(announce(job, handover)?),
-        Err(Abort::Failed(problem)) => Ok(hand_over_problem(handover, problem)?),
+        Err(Abort::Failed(mut problem)) => {
+            // The launcher's advice is for a shell.
+            if problem.outcome == Outcome::Authentication
+                && let Ok(None) = secrets.key_for(&job.inputs.settings.model_choice())
+            {
+                problem.message = NO_KEY.into();
+            }
+            hand_over_problem(handover, &problem)?;
+            Err(problem.into())
+        }
         Err(stopped) => Err(stopped),
     }
 }
@@ -58,8 +69,8 @@ fn launch(job: &Job, mode: Mode, secrets: &Secrets) -> Result<(), Abort> {
         batch: None,
     };
     let owner = Owner::install()?;
-    let launch = || patchlock_launcher::run(&request, secrets, &owner, progress());
-    runner::with_commands_stopped(launch)?.map(drop)
+    let _stopped = runner::stop_commands()?;
+    patchlock_launcher::run(&request, secrets, &owner, progress()).map(drop)
 }
 
 fn task(
@@ -98,20 +109,29 @@ fn announce(job: &Job, handover: Handover) -> Result<Outcome, Failure> {
     runner::output("cost-usd", result.cost_usd)?;
     runner::output("manifest-digest", digest)?;
     runner::output("upload", job.bundle_folder().display())?;
-    runner::output("upload-name", format!("patchlock-{:.12}", digest.to_string()))?;
+    runner::output("upload-name", format!("patchlock-{digest:.12}"))?;
     if let Some((tree, patch)) = manifest.tree.as_ref().zip(manifest.patch_digest()) {
         runner::output("tree", tree)?;
         runner::output("patch-digest", patch)?;
     }
+    tell(result)?;
+
+    let scanner = job.scanner(&job.inputs.settings)?;
+    let review = Review::in_answer(&result.message);
+    let page = Page { review: review.as_ref(), ..Page::of(&bundle, &scanner) };
+    runner::summary(&page.render(Markdown::default()))?;
+    Ok(result.outcome)
+}
+
+/// The answer as an output; failures, reasons and risks as annotations.
+fn tell(result: &RunResult) -> Result<(), Failure> {
     match result.outcome {
         Outcome::Proposed | Outcome::NoChange | Outcome::Answered | Outcome::ChecksFailed => {
             if result.message.len() <= MAX_ANSWER_BYTES {
                 runner::output("answer", &result.message)?;
             } else {
-                runner::annotate(
-                    Level::Warning,
-                    "the answer is too long for an output; see result.json",
-                );
+                let warning = "the answer is too long for an output; see result.json";
+                runner::annotate(Level::Warning, warning);
             }
         }
         Outcome::Withheld => {
@@ -126,10 +146,5 @@ fn announce(job: &Job, handover: Handover) -> Result<Outcome, Failure> {
         let message = format!("{}: {}", risk.kind, risk.detail);
         runner::annotate_at(Level::Warning, Some(&risk.path), risk.line, message);
     }
-
-    let scanner = job.scanner(&job.inputs.settings)?;
-    let review = Review::in_answer(&result.message);
-    let page = Page { review: review.as_ref(), ..Page::of(&bundle, &scanner) };
-    runner::summary(&page.render(Markdown::default()))?;
-    Ok(result.outcome)
+    Ok(())
 }

@@ -111,7 +111,7 @@ fn remaining(
     root: &Path,
     projects: &[Project],
     workflows: &[Workflow],
-    default: Option<&ActionRef>,
+    unpublished: Option<&ActionRef>,
 ) -> Vec<String> {
     let checks: Vec<_> = projects.iter().map(|project| project.check).collect();
     let mut steps = vec![match checks.as_slice() {
@@ -122,19 +122,21 @@ fn remaining(
         steps.push("Commit it, then try: patchlock run \"Fix the failing test\"".into());
         return steps;
     }
-    steps.extend(default.map(|action| {
-        format!(
-            "Patchlock has no public home yet, so GitHub may not find\n     {action}.\n     \
-             Push its source to a repository of yours, and name that in each `uses:` line."
-        )
-    }));
-    let missing = projects.iter().filter_map(|project| project.needs);
-    steps.extend(
-        missing.map(|tool| {
-            format!("Add a step that installs {tool} to the jobs `propose` and `test`.")
-        }),
-    );
-    steps.push(format!("Add your model key as a secret: gh secret set {KEY_VARIABLE}"));
+    if let Some(action) = unpublished {
+        steps.push(format!(
+            "The workflows fail until GitHub can find the action, and Patchlock has no public home.\n     \
+             Push its source, with commit {:.12}, to a repository OWNER/REPO of yours. Then:\n     \
+             sed -i 's|{}/|OWNER/REPO/|' .github/workflows/patchlock*.yml",
+            action.commit, action.repo
+        ));
+    }
+    for tool in projects.iter().filter_map(|project| project.needs) {
+        steps.push(format!("Add a step that installs {tool} to the jobs `propose` and `test`."));
+    }
+    steps.push(format!(
+        "Add your model key as a secret: gh secret set {KEY_VARIABLE}\n     \
+         It is sent to Meta, unless {CONFIG_FILE} names another `provider`."
+    ));
     let pushes = workflows.iter().any(|it| !matches!(it, Workflow::Review | Workflow::Batch));
     if pushes {
         steps.push(
@@ -143,25 +145,7 @@ fn remaining(
                 .into(),
         );
     }
-    if workflows.contains(&Workflow::Repair) {
-        let place = format!("`workflows` in {}", Workflow::Repair.path());
-        steps.push(match ci_workflows(root).as_slice() {
-            [] => format!("No CI workflow was found: name yours under {place}."),
-            names => {
-                format!("See that {place} names your CI (found: {}).", Printable(names.join("; ")))
-            }
-        });
-    }
-    if workflows.contains(&Workflow::Scheduled) {
-        steps.push(format!("Write your own task as `prompt` in {}.", Workflow::Scheduled.path()));
-    }
-    if workflows.contains(&Workflow::Batch) {
-        steps.push(
-            "Write batch.yml. Add the secrets PATCHLOCK_WRITE_TOKEN, to open its pull requests, and \
-             PATCHLOCK_READ_TOKEN if it names private repositories."
-                .into(),
-        );
-    }
+    steps.extend(workflows.iter().filter_map(|&workflow| remaining_for(workflow, root)));
     steps.push("Commit these files to the default branch.".into());
     if workflows.contains(&Workflow::Fix) {
         steps.push("Comment `/patchlock fix this` on an issue.".into());
@@ -170,4 +154,24 @@ fn remaining(
             .push("To approve a risky patch by comment, add: patchlock init --workflow fix".into());
     }
     steps
+}
+
+fn remaining_for(workflow: Workflow, root: &Path) -> Option<String> {
+    let path = workflow.path();
+    Some(match workflow {
+        Workflow::Fix | Workflow::Review => return None,
+        Workflow::Repair => match ci_workflows(root).as_slice() {
+            [] => format!("No CI workflow was found: name yours under `workflows` in {path}."),
+            names => {
+                let names = Printable(names.join("; "));
+                format!("See that `workflows` in {path} names your CI (found: {names}).")
+            }
+        },
+        Workflow::Scheduled => format!("Write your own task as `prompt` in {path}."),
+        Workflow::Batch => {
+            "Write batch.yml. Add the secrets PATCHLOCK_WRITE_TOKEN, to open its pull \
+                            requests, and PATCHLOCK_READ_TOKEN if it names private repositories."
+                .into()
+        }
+    })
 }

@@ -68,6 +68,22 @@ fn a_dry_run_gives_the_most_that_the_batch_can_cost_and_spends_nothing() {
 }
 
 #[test]
+fn a_dry_run_marks_a_path_that_is_no_repository() {
+    let fleet = Fleet::of(&["a"]);
+    let mut batch = fleet.batch("tasks: [{id: t, repos: [a, gone], command: touch b}]");
+    batch.arg("--dry-run").run().exits(0).says("  a\n").says("  gone  (no repository there)\n");
+}
+
+#[test]
+fn the_example_in_the_help_is_a_batch_file() {
+    let fleet = Fleet::of(&[]);
+    fleet.patchlock(&["batch", "none.yml", "--dry-run"]).run().exits(2).says("batch --help");
+    let help = fleet.patchlock(&["batch", "--help"]).run().exits(0).stdout;
+    let (_, example) = help.split_once("A batch file:").unwrap();
+    fleet.batch(example).arg("--dry-run").run().exits(0).says("2 pairs");
+}
+
+#[test]
 fn a_variables_value_is_text_in_a_prompt_and_never_shell_syntax() {
     let (fleet, model) = (Fleet::of(&["a", "b"]), editing_model());
     let value = "$(touch ran) `touch ran`; touch ran \" ' {{who}}";
@@ -87,7 +103,7 @@ fn a_variables_value_is_text_in_a_prompt_and_never_shell_syntax() {
 #[test]
 fn a_comment_may_follow_a_listed_repository() {
     let fleet = Fleet::of(&["a", "c#"]);
-    std::fs::write(fleet.path("repos.txt"), "  # all\na\t# core\nc#\n").unwrap();
+    fs::write(fleet.path("repos.txt"), "  # all\na\t# core\nc#\n").unwrap();
     fleet.batch("tasks: [{id: t, repos: [file: repos.txt], command: touch b}]").run().exits(0);
     assert_eq!(fleet.column("repo"), ["a", "c#"]);
 }

@@ -98,9 +98,15 @@ fn the_action_is_pinned_to_the_builds_commit_or_the_given_one() {
     let home = fs::read_to_string(project_root().join("action/home")).unwrap();
     match option_env!("PATCHLOCK_COMMIT") {
         Some(commit) => {
-            init(&repo, &[]).exits(0).says("no public home");
-            let pinned = format!("uses: {}/action@{commit}\n", home.trim());
-            assert!(repo.read(".github/workflows/patchlock.yml").contains(&pinned));
+            let printed = init(&repo, &[]).exits(0).says("no public home").stdout;
+            let pins = |home: &str| {
+                let workflow = repo.read(".github/workflows/patchlock.yml");
+                workflow.matches(&format!("uses: {home}/action@{commit}\n")).count()
+            };
+            assert_eq!(pins(home.trim()), 3);
+            let advice = printed.lines().find(|line| line.contains("sed -i")).unwrap();
+            Command::new("sh").current_dir(repo.path()).args(["-c", advice]).run().exits(0);
+            assert_eq!(pins("OWNER/REPO"), 3);
         }
         None => drop(init(&repo, &[]).exits(2).says("pass --action")),
     }

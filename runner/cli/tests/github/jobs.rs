@@ -15,6 +15,7 @@ pub const KEY: &str = "an-invented-model-key-for-the-action";
 pub struct Workflow {
     pub variables: BTreeMap<String, String>,
     pub token: String,
+    pub key: &'static str,
     /// What the jobs so far have handed on.
     pub outputs: BTreeMap<String, String>,
     /// The artifacts, by their id less one.
@@ -27,7 +28,7 @@ impl Workflow {
     pub fn new(folder: &Path, api: &str, server: &str, token: &str) -> Self {
         let (folder, token) = (folder.to_owned(), token.to_owned());
         let (variables, outputs, artifacts) = Default::default();
-        let mut workflow = Self { variables, token, outputs, artifacts, folder, jobs: 0 };
+        let mut workflow = Self { variables, token, key: KEY, outputs, artifacts, folder, jobs: 0 };
         workflow.set("GITHUB_API_URL", api).set("GITHUB_SERVER_URL", server);
         workflow.set("GITHUB_REPOSITORY", "owner/app").set("GITHUB_REF", "refs/heads/main");
         workflow.set("GITHUB_WORKFLOW", "Upkeep").set("RUNNER_ENVIRONMENT", "github-hosted");
@@ -128,7 +129,7 @@ impl Workflow {
             step.envs(self.outputs.get(handed).map(|value| (input_variable(handed), value)));
         }
         match name {
-            "propose" => step.env("PATCHLOCK_API_KEY", KEY),
+            "propose" => step.env("PATCHLOCK_API_KEY", self.key),
             "prepare" => &mut step,
             _ => step.env("GITHUB_TOKEN", &self.token),
         };

@@ -195,7 +195,8 @@ impl State {
             let mut reply = reply(200, items.chunks(PAGE).nth(page - 1).unwrap_or(&[]).into());
             if page * PAGE < items.len() {
                 let first = url.as_str().split("&page=").next().unwrap();
-                reply.headers = format!("link: <{first}&page={}>; rel=\"next\"\r\n", page + 1);
+                let next = format!("<{first}&page={}>; rel=\"next\"", page + 1);
+                reply.headers = format!("link: <{first}>; rel=\"first\", {next}\r\n");
             }
             reply
         };
@@ -222,7 +223,6 @@ impl State {
         let found = match (method, route) {
             ("GET", []) => json!({
                 "full_name": "owner/app", "default_branch": "main", "private": self.private,
-                "clone_url": self.git, "archived": false,
             }),
             ("GET", ["collaborators", "Copilot", _]) => {
                 return refusal(404, "Copilot is not a user");

@@ -1,11 +1,15 @@
 //! GitHub Enterprise Server, proxies, private CAs, and where the token may go.
 
-use std::process::{Command, Stdio};
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
 
-use patchlock_testkit::Run;
+use patchlock_testkit::{Run, patchlock};
 
 use crate::{
-    mock::{Mock, Reply, reply},
+    mock::{Mock, Reply, refusal, reply},
     world::World,
 };
 
@@ -26,15 +30,24 @@ fn the_token_goes_only_to_the_apis_own_origin() {
     let mut world = World::new();
     let elsewhere = Mock::start(world.repo.path());
     let headers = format!("link: <{}/more>; rel=\"next\"\r\n", elsewhere.state().url);
-    for _ in 0..4 {
-        world.github.fail(
-            "GET",
-            "/comments",
-            Reply { headers: headers.clone(), ..reply(200, "[]".into()) },
-        );
-    }
+    world.github.fail("GET", "/comments", Reply { headers, ..reply(200, "[]".into()) });
     world.ask(1).gate().exits(1).says("another host");
     assert!(elsewhere.state().exchanges.is_empty());
+}
+
+#[test]
+fn a_batch_waits_for_an_hourly_rate_limit_and_says_so() {
+    let World { repo, github, .. } = World::new();
+    let headers = "retry-after: 3600\r\n".to_owned();
+    github.fail("GET", "/repos", Reply { headers, ..refusal(403, "API rate limit exceeded") });
+    repo.write("batch.yml", "tasks: [{id: t, repos: [org: acme], command: touch b}]");
+    let mut batch = patchlock!(repo.home());
+    batch.current_dir(repo.path()).args(["batch", "batch.yml", "--dry-run"]);
+    batch.env("GITHUB_API_URL", &github.state().url).stderr(Stdio::piped());
+    let mut batch = batch.spawn().unwrap();
+    let said = BufReader::new(batch.stderr.take().unwrap()).lines().next();
+    batch.kill().and_then(|()| batch.wait()).unwrap();
+    assert_eq!(said.unwrap().unwrap(), "waiting 3600 s for the API's rate limit");
 }
 
 #[test]
@@ -54,13 +67,12 @@ fn a_private_ca_and_both_proxy_variables_are_honoured() {
     openssl(&format!("{new} {leaf} {signed}")).run().exits(0);
 
     // `s_server -WWW` serves files, and one reply is all that a schedule's gate needs.
-    std::fs::create_dir_all(folder.join("repos/owner")).unwrap();
-    let repository =
-        r#"{"full_name": "owner/app", "default_branch": "main", "private": true, "clone_url": ""}"#;
-    std::fs::write(folder.join("repos/owner/app"), repository).unwrap();
+    fs::create_dir_all(folder.join("repos/owner")).unwrap();
+    let repository = r#"{"full_name": "owner/app", "default_branch": "main", "private": true}"#;
+    fs::write(folder.join("repos/owner/app"), repository).unwrap();
     let mut server = openssl("s_server -accept 127.0.0.1:0 -key tls.key -cert tls.pem -WWW");
     let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(server.stdout.take().unwrap()));
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
     let address =
         lines.find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned())).unwrap();
 

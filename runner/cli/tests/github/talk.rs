@@ -82,6 +82,17 @@ fn a_run_that_cannot_start_says_why_in_the_comment() {
 }
 
 #[test]
+fn a_missing_key_is_explained_in_the_actions_own_terms() {
+    let mut world = World::new();
+    let model = world.agent(Vec::new());
+    world.workflow.key = "";
+    world.ask(1).propose().exits(3);
+    world.workflow.push().exits(3);
+    assert!(!world.told("gh secret set PATCHLOCK_API_KEY").contains("--key-stdin"));
+    assert!(model.requests().is_empty());
+}
+
+#[test]
 pub fn a_review_lands_on_the_right_lines_once() {
     let mut world = World::new();
     let pull = world.open_pull("owner/app", "feature", ("new.txt", "a\nb\nc\n"));

@@ -20,8 +20,19 @@ use serde_json::json;
 use super::run::{aborted, signer};
 use crate::progress::{Output, print_json};
 
+const EXAMPLE: &str = "\
+A batch file:
+
+  budget-usd: 20
+  tasks:
+    - id: bump-edition
+      repos: [../api, https://github.com/acme/web]
+      prompt: Move to the 2024 edition.  # or command: cargo fix --edition
+      check: cargo test";
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
     afterwards: Option<Afterwards>,
@@ -127,14 +138,15 @@ fn start(args: &Args, secrets: &Secrets) -> Result<ExitCode, Abort> {
 fn print_plan(plan: &Plan, output: Output) {
     if output != Output::Text {
         let pairs = plan.pairs.iter().map(
-            |pair| json!({"task": pair.task.id, "name": pair.name, "repo": pair.source.label()}),
+            |pair| json!({"task": pair.task.id, "name": pair.name, "repo": pair.source.label}),
         );
         let pairs: Vec<_> = pairs.collect();
         return print_json(&json!({"most_usd": plan.worst_case().usd(), "pairs": pairs}));
     }
     for pair in &plan.pairs {
         let (bundle, most) = (format!("{}/{}", pair.task.id, pair.name), pair.worst_case());
-        say(format!("{bundle:40} {most:>8}  {}", pair.source.label()));
+        let missing = if pair.source.is_missing() { "  (no repository there)" } else { "" };
+        say(format!("{bundle:40} {most:>8}  {}{missing}", pair.source.label));
     }
     let (pairs, jobs, most) = (count(plan.pairs.len(), "pair"), plan.jobs, plan.worst_case());
     say(format!("{pairs}, {jobs} at a time, can cost at most {most}. Nothing was run."));
@@ -152,6 +164,9 @@ fn report(summary: &Summary, out: &Path, output: Output) -> ExitCode {
                 say(format!("Halted: {halt}"));
             }
             say(format!("Index: {}", out.join(INDEX).display()));
+            if summary.pairs.iter().any(|row| row.change.is_some() && row.remote.is_some()) {
+                say(format!("To open pull requests: patchlock batch publish {}", out.display()));
+            }
         }
     }
     summary.exit_code().into()

@@ -2,10 +2,10 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use patchlock_batch::{Folder, Forge, PullRequest, Row, Summary};
+use patchlock_batch::{Folder, Forge, Name, PullRequest, Row, Summary, tally};
 use patchlock_evidence::{PublicKey, Standing, Trust};
 use patchlock_protocol::{Failure, Outcome};
-use serde_json::json;
+use serde::Serialize;
 
 use super::say;
 use crate::progress::{Output, print_json};
@@ -32,11 +32,23 @@ pub struct Publish {
     trust_summary: bool,
 }
 
+#[derive(Serialize)]
+struct Line<'a> {
+    task: &'a Name,
+    name: &'a Name,
+    state: &'static str,
+    url: Option<String>,
+    error: Option<String>,
+}
+
 impl Status {
     pub fn run(&self) -> Result<ExitCode, Failure> {
         let (summary, forge) = (Summary::read(&self.folder)?, Forge::from_environment()?);
-        // A pair whose pull request was merged has nothing left to change.
-        let rows = summary.pairs.iter().filter(|row| row.remote.is_some() || row.change.is_some());
+        // A pair with no patch may have had one that is merged. One that could not be cloned has
+        // been reported already.
+        let rows = summary.pairs.iter().filter(|row| {
+            row.change.is_some() || row.remote.is_some() && row.outcome != Some(Outcome::Usage)
+        });
         Ok(self.each(rows, |row| patchlock_batch::status(row, &forge)))
     }
 
@@ -49,26 +61,28 @@ impl Status {
         let (mut lines, mut failed) = (Vec::new(), None);
         for row in rows {
             let (state, url, error) = match look(row) {
-                Ok(PullRequest { state, url }) => (json!(state), url, None),
+                Ok(PullRequest { state, url }) => (state.name(), url, None),
                 Err(failure) => {
                     failed.get_or_insert(failure.outcome);
-                    (json!("error"), None, Some(failure.message))
+                    ("error", None, Some(failure.message))
                 }
             };
-            let Row { task, name, .. } = row;
-            let line =
-                json!({"task": task, "name": name, "state": state, "url": url, "error": error});
+            let line = Line { task: &row.task, name: &row.name, state, url, error };
             match self.output {
-                Output::Json => lines.push(line),
+                Output::Json => {}
                 Output::Jsonl => print_json(&line),
                 Output::Text => {
-                    let (state, detail) = (state.as_str().unwrap_or_default(), url.or(error));
-                    say(format!("{state:11} {task}/{name}  {}", detail.unwrap_or_default()));
+                    let detail = line.url.as_deref().or(line.error.as_deref()).unwrap_or_default();
+                    say(format!("{state:11} {}/{}  {detail}", row.task, row.name));
                 }
             }
+            lines.push(line);
         }
-        if self.output == Output::Json {
-            print_json(&lines);
+        match self.output {
+            Output::Json => print_json(&lines),
+            Output::Jsonl => {}
+            Output::Text if lines.is_empty() => say("No pair has a patch.".into()),
+            Output::Text => say(tally(lines.iter().map(|line| line.state))),
         }
         failed.map_or(0, Outcome::exit_code).into()
     }
