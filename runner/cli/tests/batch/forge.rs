@@ -12,24 +12,12 @@ use serde_json::{Value, json};
 use crate::{Fleet, PAIR_MICROS, editing_model};
 
 /// Private repositories of the organisation `acme`, each with a commit of its own.
-pub fn organisation(gitea: &Gitea, fleet: &Fleet, count: usize) {
-    gitea.call(&gitea.token, "POST", "/orgs", json!({"username": "acme"}));
-    for number in 0..count {
-        let name = format!("r{number}");
-        gitea.call(
-            &gitea.token,
-            "POST",
-            "/orgs/acme/repos",
-            json!({"name": name, "private": true}),
-        );
+fn organisation(gitea: &Gitea, fleet: &Fleet, count: usize) {
+    gitea.add_organisation("acme");
+    for name in (0..count).map(|number| format!("r{number}")) {
         fleet.0.write("name", &name);
         fleet.0.commit();
-        fleet.0.git(&[
-            "push",
-            "--quiet",
-            &gitea.git_url(&name).replace("/owner/", "/acme/"),
-            "main",
-        ]);
+        gitea.host(&format!("acme/{name}"), &fleet.0);
     }
 }
 
@@ -37,7 +25,7 @@ fn at<'a>(gitea: &Gitea, command: &'a mut Command) -> &'a mut Command {
     command.env("GITHUB_API_URL", gitea.api_url()).env("GITHUB_TOKEN", &gitea.token)
 }
 
-pub fn pulls(gitea: &Gitea, name: &str) -> Vec<Value> {
+fn pulls(gitea: &Gitea, name: &str) -> Vec<Value> {
     gitea.get(&format!("/repos/acme/{name}/pulls?state=all")).as_array().unwrap().clone()
 }
 
@@ -52,11 +40,32 @@ fn kill_after(command: &mut Command, lines: usize) {
     assert_eq!(child.wait().unwrap().code(), None);
 }
 
+/// Each takes a part of the pairs. One alone would spend minutes between its writes.
+fn publish_from_machines(gitea: &Gitea, fleet: &Fleet, machines: usize) {
+    let pairs = fleet.summary()["pairs"].as_array().unwrap().clone();
+    std::thread::scope(|scope| {
+        for (machine, part) in pairs.chunks(pairs.len() / machines).enumerate() {
+            let (folder, mut summary) = (format!("machine-{machine}"), fleet.summary());
+            Command::new("cp")
+                .current_dir(fleet.path(""))
+                .args(["-r", "out", &folder])
+                .run()
+                .exits(0);
+            summary["pairs"] = part.into();
+            fs::write(fleet.path(&folder).join("summary.json"), summary.to_string()).unwrap();
+            let mut publish = fleet.patchlock(&["batch", "publish", &folder]);
+            let all_open = format!("\n{} open\n", part.len());
+            scope.spawn(move || at(gitea, &mut publish).run().exits(0).says(&all_open));
+        }
+    });
+}
+
 #[test]
 #[ignore = "needs Gitea, and takes minutes"]
 fn two_hundred_repositories_killed_three_times_end_with_one_right_pull_request_each() {
     let (gitea, fleet, model) = (Gitea::start(), Fleet::of(&[]), editing_model());
     organisation(&gitea, &fleet, 200);
+    (0..200).for_each(|number| gitea.drop_protection_hooks(&format!("acme/r{number}")));
     let file =
         "budget-usd: 2\ntasks: [{id: t, repos: [org: acme], prompt: Add a line., title: Add two}]";
     let mut batch = fleet.batch_on(&model, file);
@@ -70,13 +79,13 @@ fn two_hundred_repositories_killed_three_times_end_with_one_right_pull_request_e
 
     let mut publish = fleet.patchlock(&["batch", "publish", "out"]);
     kill_after(at(&gitea, &mut publish), 9);
-    publish.run().exits(0);
+    publish_from_machines(&gitea, &fleet, 4);
     for name in fleet.column("name") {
         let [pull] = &pulls(&gitea, &name)[..] else { panic!("{name}") };
         assert_eq!((&pull["title"], &pull["state"]), (&json!("Add two"), &json!("open")));
         let manifest: Value =
             serde_json::from_str(&fleet.read(&format!("out/t/{name}/manifest.json"))).unwrap();
-        let url = gitea.git_url(&name).replace("/owner/", "/acme/");
+        let url = gitea.git_url(&format!("acme/{name}"));
         fleet.0.git(&["fetch", "--quiet", &url, "patchlock/batch-t"]);
         let pushed = fleet.0.git(&["rev-parse", "FETCH_HEAD^{tree}", "FETCH_HEAD^"]);
         assert_eq!(pushed.lines().collect::<Vec<_>>(), [&manifest["tree"], &manifest["base"]]);
@@ -101,7 +110,8 @@ fn publishing_verifies_updates_and_never_reopens_and_status_tells_each_state() {
         let file = format!(
             "tasks: [{{id: t, repos: [{{org: acme, topic: Web}}], command: echo {line} > b}}]"
         );
-        at(&gitea, &mut fleet.batch(file)).run().exits(0).says("5 proposed");
+        let finished = at(&gitea, &mut fleet.batch(file)).run().exits(0).says("5 proposed");
+        finished.says("To open pull requests: patchlock batch publish out");
     };
     let step =
         |name| at(&gitea, &mut fleet.patchlock(&["batch", name, "out", "--output", "json"])).run();
@@ -111,6 +121,8 @@ fn publishing_verifies_updates_and_never_reopens_and_status_tells_each_state() {
 
     run("first");
     fleet.patchlock(&["batch", "publish", "out"]).run().exits(3).says("set GITHUB_TOKEN");
+    let mut expired = fleet.patchlock(&["batch", "publish", "out"]);
+    at(&gitea, &mut expired).env("GITHUB_TOKEN", "expired").run().exits(3).says("check the token");
     let mut elsewhere = fleet.patchlock(&["batch", "publish", "out"]);
     at(&gitea, &mut elsewhere)
         .env("HOME", fleet.path("other"))
@@ -154,10 +166,26 @@ fn publishing_verifies_updates_and_never_reopens_and_status_tells_each_state() {
 
 #[test]
 #[ignore = "needs Gitea"]
+fn a_repository_that_cannot_be_cloned_says_what_to_set() {
+    let (gitea, fleet) = (Gitea::start(), Fleet::of(&[]));
+    organisation(&gitea, &fleet, 1);
+    let repos = format!("['{0}/acme/r0', '{0}/acme/gone']", gitea.url);
+    let mut batch = fleet.batch(format!("tasks: [{{id: t, repos: {repos}, command: touch b}}]"));
+    batch.run().exits(4).says("if it is private, set GITHUB_API_URL to its forge");
+    batch.env("GITHUB_API_URL", gitea.api_url());
+    batch.run().exits(4).says("if it is private, set GITHUB_TOKEN");
+    at(&gitea, &mut batch).run().exits(4).says("1 proposed, 1 usage").says("check the address");
+
+    let status = at(&gitea, &mut fleet.patchlock(&["batch", "status", "out"])).run().exits(0);
+    assert_eq!(status.stdout, "unpublished t/r0  \n1 unpublished\n");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
 fn a_pull_request_holds_only_the_patch_that_the_index_shows() {
     let (gitea, fleet) = (Gitea::start(), Fleet::of(&[]));
     organisation(&gitea, &fleet, 1);
-    let url = gitea.git_url("r0").replace("/owner/", "/acme/");
+    let url = gitea.git_url("acme/r0");
     fleet.0.git(&["remote", "add", "origin", &url]);
     let run = |line: &str| {
         let repo = fleet.0.path().display().to_string();

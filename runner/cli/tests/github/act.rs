@@ -26,7 +26,7 @@ impl Stage {
         let (gitea, repo) = (Gitea::start(), Repo::with(files));
         init(&repo, &["--action", ACTION, "--workflow", "fix,batch"]).exits(0);
         repo.commit();
-        gitea.host("app", &repo);
+        gitea.host("owner/app", &repo);
         fs::create_dir(repo.beside("artifacts")).unwrap();
         Self { gitea, repo }
     }
@@ -110,7 +110,7 @@ impl Stage {
     }
 
     fn branches(&self) -> String {
-        let listed = self.repo.git(&["ls-remote", "--heads", &self.gitea.git_url("app")]);
+        let listed = self.repo.git(&["ls-remote", "--heads", &self.gitea.git_url("owner/app")]);
         listed
             .lines()
             .map(|line| line.rsplit_once("refs/heads/").unwrap().1)
@@ -159,7 +159,8 @@ fn the_shipped_workflow_runs_under_act_against_gitea() {
     stage
         .comment(fixed, ask, fix(), &["sandbox: basic"], &[])
         .exits(0)
-        .says("unsigned local binary");
+        .says("unsigned local binary")
+        .never_says("Invalid JSON");
     assert_eq!(stage.branches(), "main patchlock/issue-1");
     let pull = stage.gitea.get("/repos/owner/app/pulls/2");
     assert_eq!(
@@ -206,20 +207,9 @@ fn the_sharded_batch_workflow_ends_with_one_pull_request_each() {
         format!("tasks: [{{id: t, repos: [org: acme], command: {FIX}, title: Correct it}}]");
     let stage = Stage::with(&[FILES, &[("batch.yml", &batch)]].concat());
     let (gitea, names) = (&stage.gitea, ["a", "b", "c", "d", "e"]);
-    gitea.call(&gitea.token, "POST", "/orgs", json!({"username": "acme"}));
+    gitea.add_organisation("acme");
     for name in names {
-        gitea.call(
-            &gitea.token,
-            "POST",
-            "/orgs/acme/repos",
-            json!({"name": name, "private": true}),
-        );
-        stage.repo.git(&[
-            "push",
-            "--quiet",
-            &gitea.git_url(name).replace("/owner/", "/acme/"),
-            "main",
-        ]);
+        gitea.host(&format!("acme/{name}"), &stage.repo);
     }
 
     let event = json!({"inputs": {"file": "batch.yml", "shards": "2", "publish": "true"}});

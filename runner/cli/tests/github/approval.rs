@@ -130,8 +130,8 @@ pub fn comment_on(gitea: &Gitea, token: &str, thread: u64, body: &str) -> Value 
 #[ignore = "needs Gitea"]
 fn the_approval_flow_and_the_journal_branch_run_against_gitea() {
     let (gitea, repo) = (Gitea::start(), Repo::with(FILES));
-    gitea.host("app", &repo);
-    let (main, origin) = (repo.git(&["rev-parse", "HEAD"]), gitea.git_url("app"));
+    gitea.host("owner/app", &repo);
+    let (main, origin) = (repo.git(&["rev-parse", "HEAD"]), gitea.git_url("owner/app"));
     let [writer, reader] = [("writer", "write"), ("reader", "read")].map(|(name, permission)| {
         let (token, route) =
             (gitea.add_user(name), format!("/repos/owner/app/collaborators/{name}"));
