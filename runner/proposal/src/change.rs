@@ -33,7 +33,7 @@ impl Mode {
 
     /// Whether the two differ in no more than the executable bit.
     pub(crate) fn is_like(self, other: Self) -> bool {
-        self == other || self.is_file() && other.is_file()
+        self == other || (self.is_file() && other.is_file())
     }
 
     /// `None` for a folder.

@@ -18,7 +18,10 @@ pub fn names(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {
 
 /// The folder and the last name.
 pub fn split(path: &[u8]) -> (&[u8], &[u8]) {
-    path.rsplit_once_str("/").unwrap_or((b"", path))
+    match path.rfind_byte(b'/') {
+        Some(slash) => (&path[..slash], &path[slash + 1..]),
+        None => (b"", path),
+    }
 }
 
 pub fn join(folder: &[u8], name: &[u8]) -> BString {
@@ -27,7 +30,7 @@ pub fn join(folder: &[u8], name: &[u8]) -> BString {
 
 /// `a` and `a/b`, for `a/b/c`.
 pub fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    path.find_iter("/").map(|slash| &path[..slash])
+    (0..path.len()).filter(|&at| path[at] == b'/').map(|slash| &path[..slash])
 }
 
 /// `a`, `a/b` and `a/b/c`, for `a/b/c`.

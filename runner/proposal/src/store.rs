@@ -253,5 +253,5 @@ fn sort_key(name: &[u8], is_folder: bool) -> impl Iterator<Item = u8> {
 
 /// The first name of a path, and whether more follow.
 fn first_name(path: &[u8]) -> (&[u8], bool) {
-    path.split_once_str("/").map_or((path, false), |(name, _)| (name, true))
+    path.find_byte(b'/').map_or((path, false), |slash| (&path[..slash], true))
 }

@@ -7,7 +7,7 @@ use std::{
     process::ExitCode,
 };
 
-use anstream::AutoStream;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use patchlock_evidence::{
     Bundle, Part, RunResult, Severity, SignerKind,
@@ -130,9 +130,15 @@ fn print_provenance(out: &mut impl Write, bundle: &Bundle) -> io::Result<()> {
 }
 
 fn print_diff(out: &mut impl Write, patch: &[u8]) -> io::Result<()> {
+    let diff = Printable(String::from_utf8_lossy(patch)).to_string();
     writeln!(out)?;
+    // Putting colours into a long diff and taking them out again would be most of the work.
+    if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
+        out.flush()?;
+        return io::stdout().write_all(diff.as_bytes());
+    }
     let mut in_header = false;
-    for line in Printable(String::from_utf8_lossy(patch)).to_string().lines() {
+    for line in diff.lines() {
         in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
         let style = match line.bytes().next() {
             _ if in_header => BOLD,

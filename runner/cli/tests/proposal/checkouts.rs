@@ -186,11 +186,7 @@ fn ignored_outputs_are_visible_and_ignored_credentials_are_not() {
     );
     for tier in TIERS {
         let script = format!("ls {shown}; for f in {hidden} new/draft.c; do test ! -e $f; done");
-        run(&repo, &script)
-            .args(["--sandbox", tier])
-            .run()
-            .exits(0)
-            .says("from HEAD: new/draft.c\n");
+        run_on(tier, &repo, &script).exits(0).says("from HEAD: new/draft.c\n");
     }
 }
 
@@ -220,7 +216,7 @@ fn what_a_global_filter_strips_never_enters_a_patch() {
     );
     assert_eq!(sh(&repo, "git status -s; git show HEAD:a.conf"), "cell");
     for tier in TIERS {
-        let with = |script| run(&repo, script).args(["--sandbox", tier]).run();
+        let with = |script| run_on(tier, &repo, script);
         with("echo more >> a.ipynb").exits(0);
         assert_patch_is_like_git(&repo, "echo more >> a.ipynb");
         for script in ["echo more >> a.conf", "touch a.conf", "mv a.conf b.conf"] {
@@ -240,7 +236,7 @@ fn git_works_in_the_view_and_knows_no_credential() {
         git blame a.txt; if grep -r canar[y] .git; then exit 1; fi
         git mv a.txt z.txt; git mv src lib; git commit -qm moved";
     for tier in TIERS {
-        run(&repo, script).args(["--sandbox", tier]).run().exits(0);
+        run_on(tier, &repo, script).exits(0);
         assert_patch_is_like_git(&repo, "git mv a.txt z.txt; git mv src lib");
     }
 }

@@ -178,11 +178,7 @@ fn a_very_deep_path_is_withheld() {
     let beyond_path_max =
         "n=$(printf '%0200d' 0); for _ in $(seq 30); do mkdir $n; cd $n; done; : > f";
     for tier in TIERS {
-        run(&repo, beyond_path_max)
-            .args(["--sandbox", tier])
-            .run()
-            .exits(10)
-            .says("unsafe-name at 000");
+        run_on(tier, &repo, beyond_path_max).exits(10).says("unsafe-name at 000");
     }
 }
 
@@ -232,7 +228,7 @@ fn submodules_can_be_built_but_not_changed() {
     let repo = repo(WITH_SUBMODULE);
     for tier in TIERS {
         let script = "test ! -e lib/.git; test -z \"$(git status -s)\"; cp lib/lib.c lib/lib.o; touch lib/lib.c; echo two >> a.txt";
-        run(&repo, script).args(["--sandbox", tier]).run().exits(0);
+        run_on(tier, &repo, script).exits(0);
         assert_eq!(patched_paths(&repo), ["a.txt"]);
         for script in [
             "echo more >> lib/lib.c",
@@ -241,11 +237,7 @@ fn submodules_can_be_built_but_not_changed() {
             "rm -r lib",
             "rm -r lib; touch lib",
         ] {
-            assert_withheld(
-                &repo,
-                run(&repo, script).args(["--sandbox", tier]).run(),
-                "submodule at lib",
-            );
+            assert_withheld(&repo, run_on(tier, &repo, script), "submodule at lib");
         }
     }
 }

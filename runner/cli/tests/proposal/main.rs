@@ -42,6 +42,10 @@ fn run(repo: &Repo, script: &str) -> Command {
     run_in(repo, &repo.path(), script)
 }
 
+fn run_on(tier: &str, repo: &Repo, script: &str) -> Finished {
+    run(repo, script).args(["--sandbox", tier]).run()
+}
+
 fn run_in(repo: &Repo, folder: &Path, script: &str) -> Command {
     let mut command = patchlock!(repo.home());
     command.arg("run").arg("--repo").arg(folder).arg("--out").arg(repo.out());

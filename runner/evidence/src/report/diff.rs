@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 use maud::{Markup, html};
 use patchlock_proposal::{
-    ClearedPatch, FileChange, Mode,
+    ClearedPatch, FileChange, Mode, in_parallel,
     patch::{FilePatch, Line, LineKind},
 };
 use rayon::prelude::*;
@@ -57,8 +57,8 @@ pub fn section(patch: &ClearedPatch, sections: &[FilePatch], risks: &[Risk]) -> 
     }
     let left_out = files.iter().filter(|file| !file.shown).count();
     let (cards, listed): (Vec<_>, Vec<_>) =
-        files.iter().partition(|file| file.shown || !file.risks.is_empty());
-    let cards: Vec<_> = cards.into_par_iter().map(File::card).collect();
+        files.into_iter().partition(|file| file.shown || !file.risks.is_empty());
+    let cards: Vec<_> = in_parallel(&cards).map(File::card).collect();
     html! {
         section #changes {
             h2 { "Changes" }
@@ -121,8 +121,10 @@ impl File<'_> {
     }
 
     fn hunks(&self, language: Option<Language>) -> Markup {
-        let texts = [self.change.old_bytes(), self.change.new_bytes()].map(ByteSlice::to_str_lossy);
-        let mut colours = language.map(|it| texts.each_ref().map(|text| Colours::new(it, text)));
+        let sides = [self.change.old_bytes(), self.change.new_bytes()];
+        let texts = language.map(|language| (language, sides.map(ByteSlice::to_str_lossy)));
+        let mut colours = (texts.as_ref())
+            .map(|(language, texts)| texts.each_ref().map(|text| Colours::new(*language, text)));
         let mut spans = |line: &Line, length| match (&mut colours, line.old, line.new) {
             (Some([_, new]), _, Some(number)) => new.of_line(number, length),
             (Some([old, _]), Some(number), _) => old.of_line(number, length),

@@ -7,6 +7,9 @@ use super::{
 };
 use crate::syntax::{Class, Language, Token, line_starts};
 
+/// In typical code, with its spaces and comments.
+const BYTES_PER_WORD: usize = 4;
+
 pub struct Code<'a> {
     pub source: &'a Source<'a>,
     pub language: Language,
@@ -20,7 +23,9 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn new(source: &'a Source<'a>, language: Language) -> Self {
-        let (mut words, mut word_offsets, mut comments) = (Vec::new(), Vec::new(), Vec::new());
+        let about = source.text.len() / BYTES_PER_WORD;
+        let (mut words, mut word_offsets) = (Vec::with_capacity(about), Vec::with_capacity(about));
+        let mut comments = Vec::new();
         for token in language.tokens(source.text) {
             if token.class == Class::Comment {
                 comments.push(token);
@@ -50,11 +55,6 @@ impl<'a> Code<'a> {
 
     fn line_at(&self, offset: usize) -> u64 {
         self.line_starts.partition_point(|&start| start <= offset) as u64
-    }
-
-    /// Each word's index with the words from there on, for slice patterns to match.
-    pub fn tails(&self) -> impl Iterator<Item = (usize, &[&'a str])> {
-        (0..self.words.len()).map(|at| (at, &self.words[at..]))
     }
 
     pub fn word_before(&self, at: usize) -> &'a str {

@@ -73,9 +73,7 @@ impl Planner<'_> {
         change: &FileChange,
     ) -> Result<Standing, crate::Error> {
         let (path, old, new) = (&change.path[..], change.old_leaf(), change.new_leaf());
-        let is_sparse_folder =
-            |folder| self.index.entry_by_path(paths::join(folder, b"").as_ref()).is_some();
-        if self.index.is_sparse() && paths::folders_above(path).any(is_sparse_folder) {
+        if self.is_in_a_sparse_folder(path) {
             return Ok(Standing::Sparse);
         }
         let entry = self.index.entry_by_path(path.into());
@@ -89,15 +87,13 @@ impl Planner<'_> {
 
         // Beyond a link lies another folder, which is neither read nor written.
         let root = conventions.base.root();
-        let is_no_folder = |folder: &&[u8]| {
-            root.join(paths::as_path(folder)).symlink_metadata().is_ok_and(|found| !found.is_dir())
-        };
-        let blocker = paths::folders_above(path).find(is_no_folder);
+        let blocker = non_folder_above(root, path);
         let mut holds = |leaf: Option<Leaf>| match blocker {
             Some(_) => Ok(leaf.is_none()),
             None => holds(conventions, path, leaf),
         };
         let skipped = entry.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        // A sparse checkout lacks such a file, which is no work of the user's.
         let untouched = indexed == old && (holds(old)? || (skipped && holds(None)?));
         Ok(if untouched && new.is_none() {
             Standing::Pending(if holds(None)? { Reach::Index } else { Reach::IndexAndDisk })
@@ -114,6 +110,12 @@ impl Planner<'_> {
         } else {
             Standing::Pending(Reach::Index)
         })
+    }
+
+    fn is_in_a_sparse_folder(&self, path: &[u8]) -> bool {
+        let is_entry =
+            |folder| self.index.entry_by_path(paths::join(folder, b"").as_ref()).is_some();
+        self.index.is_sparse() && paths::folders_above(path).any(is_entry)
     }
 
     fn is_unmerged(&self, path: &[u8]) -> bool {
@@ -147,6 +149,13 @@ impl Planner<'_> {
         }
         Ok(true)
     }
+}
+
+/// The file or link on disk that stands where `path` needs a folder.
+fn non_folder_above<'p>(root: &Path, path: &'p [u8]) -> Option<&'p [u8]> {
+    paths::folders_above(path).find(|folder| {
+        root.join(paths::as_path(folder)).symlink_metadata().is_ok_and(|found| !found.is_dir())
+    })
 }
 
 /// Whether git would record `leaf` for what is on disk at `path`. A folder is no file.

@@ -23,12 +23,9 @@ pub use content::{Comparison, Filter};
 use crate::{
     Base, Error, Mode,
     error::At,
-    paths,
+    in_parallel, paths,
     store::{Node, Store},
 };
-
-/// Fewer files or folders than this do not pay for another thread.
-const ITEMS_PER_THREAD: usize = 16;
 
 /// Maps `items` in order. If they are many, every core works, each with its own view of `base`.
 pub fn map<'a, Item: Sync, Out: Send>(
@@ -36,8 +33,7 @@ pub fn map<'a, Item: Sync, Out: Send>(
     items: &'a [Item],
     work: impl Fn(&mut Conventions<'a>, &'a Item) -> Result<Out, Error> + Send + Sync,
 ) -> Result<Vec<Out>, Error> {
-    let items = items.par_iter().with_min_len(ITEMS_PER_THREAD);
-    items.map_init(|| Conventions::new(base), work).collect()
+    in_parallel(items).map_init(|| Conventions::new(base), work).collect()
 }
 
 /// One thread's view of the base commit.
@@ -175,7 +171,7 @@ impl<'base> Conventions<'base> {
         Ok(Folder {
             node,
             ignored: parent.ignores(path, true)
-                || node.is_none() && is_tool_folder(self.base.root(), path),
+                || (node.is_none() && is_tool_folder(self.base.root(), path)),
             in_submodule: parent.in_submodule || node.is_some_and(|node| node.is(Mode::Submodule)),
             parent: Some(parent),
             ..Folder::default()

@@ -148,7 +148,7 @@ impl From<Finding> for Reason {
             ),
             rule: finding.rule,
             path: Some(finding.path),
-            line: Some(finding.line).filter(|&line| line > 0),
+            line: Some(finding.line),
             fingerprint: Some(finding.fingerprint),
         }
     }

@@ -42,7 +42,7 @@ impl Remote {
         let unknown =
             || Error::BadRemote("write https://HOST/PATH, git@HOST:PATH or an absolute path");
         let url = Url::parse(address).map_err(|_| unknown())?;
-        if url.password().is_some() || url.scheme() != "ssh" && !url.username().is_empty() {
+        if url.password().is_some() || (url.scheme() != "ssh" && !url.username().is_empty()) {
             return Err(Error::BadRemote("take the user name and password out of it"));
         }
         if url.query().is_some() || url.fragment().is_some() {

@@ -34,9 +34,10 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// The rest of the next line, if it starts with `prefix`.
     fn take(&mut self, prefix: &str) -> Option<&'a [u8]> {
-        let (line, rest) = self.rest.strip_prefix(prefix.as_bytes())?.split_once_str("\n")?;
-        (self.rest, self.line) = (rest, self.line + 1);
-        Some(line)
+        let rest = self.rest.strip_prefix(prefix.as_bytes())?;
+        let end = rest.find_byte(b'\n')?;
+        (self.rest, self.line) = (&rest[end + 1..], self.line + 1);
+        Some(&rest[..end])
     }
 
     fn require(&mut self, prefix: &str, expected: &'static str) -> Result<&'a [u8], Malformed> {
@@ -86,12 +87,8 @@ impl<'a> Reader<'a> {
             Some((ids, mode)) => (Some(ids), Some(self.mode(mode)?)),
             None => (index, None),
         };
-        let is_id =
-            |id: &[u8]| (4..=64).contains(&id.len()) && id.iter().all(u8::is_ascii_hexdigit);
-        let are_ids =
-            |ids: &[u8]| ids.split_once_str("..").is_some_and(|(a, b)| is_id(a) && is_id(b));
         match (stated, kept) {
-            _ if !ids.is_none_or(are_ids) => Err(self.expected("two object ids")),
+            _ if !ids.is_none_or(are_two_ids) => Err(self.expected("two object ids")),
             (Some(modes), None) => Ok(modes),
             (None, Some(mode)) => Ok((Some(mode), Some(mode))),
             _ => Err(self.expected("the file's mode, once")),
@@ -146,6 +143,11 @@ impl<'a> Reader<'a> {
         }
         Ok(Hunk { old_start, old_count, new_start, new_count, lines })
     }
+}
+
+fn are_two_ids(ids: &[u8]) -> bool {
+    let is_id = |id: &[u8]| (4..=64).contains(&id.len()) && id.iter().all(u8::is_ascii_hexdigit);
+    ids.split_once_str("..").is_some_and(|(old, new)| is_id(old) && is_id(new))
 }
 
 fn path_named_twice(names: &[u8]) -> Option<BString> {

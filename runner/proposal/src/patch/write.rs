@@ -7,7 +7,7 @@ use gix::diff::blob::{Algorithm, Diff, InternedInput};
 use rayon::prelude::*;
 
 use super::quoted;
-use crate::{FileChange, Side};
+use crate::{FileChange, Side, in_parallel};
 
 const CONTEXT: usize = 3;
 /// How many equal lines the search sees on each side, to place a hunk where it reads best.
@@ -17,7 +17,7 @@ const MARGIN: usize = 100;
 const MAX_SEARCHED_LINES: usize = 1 << 20;
 
 pub fn write(files: &[FileChange]) -> Vec<u8> {
-    files.par_iter().map(sections).collect::<Vec<_>>().concat()
+    in_parallel(files).map(sections).collect::<Vec<_>>().concat()
 }
 
 /// A file that becomes a link, or the reverse, is deleted and then added.

@@ -191,8 +191,8 @@ impl<'a> Walker<'_, 'a> {
     /// Notebooks' outputs are commonly stripped by a global one, which is never read.
     fn may_be_stripped(&self, name: &[u8], entry: &Entry) -> bool {
         self.expected.has_local_filter
-            || name.ends_with(b".ipynb")
-                && self.conventions.store.size(entry.id).ok() != Some(entry.stat.size.into())
+            || (name.ends_with(b".ipynb")
+                && self.conventions.store.size(entry.id).ok() != Some(entry.stat.size.into()))
     }
 
     fn compare(&mut self, position: usize, untouched: bool) -> Result<(), Error> {
@@ -228,7 +228,7 @@ impl<'a> Walker<'_, 'a> {
         }
         // A partial clone has no content for what is outside its sparse checkout.
         if leaf.mode == Mode::Submodule
-            || is_sparse && !self.conventions.store.repo.has_object(leaf.id)
+            || (is_sparse && !self.conventions.store.repo.has_object(leaf.id))
         {
             self.found.amended.push((position, Flags::SKIP_WORKTREE | Flags::EXTENDED));
             return Ok(());

@@ -46,21 +46,23 @@ pub fn find(files: &[CodeChange]) -> Vec<Risk> {
 }
 
 pub fn directives<'a>(code: &Code<'a>) -> Vec<Fact<'a, &'a str>> {
-    let attributes = code.tails().filter_map(|(at, words)| match (code.language, words) {
-        (Rust, ["#", "[", name @ ("allow" | "expect"), "(", ..])
+    let mut directives = Vec::new();
+    for at in 0..code.words.len() {
+        if let (Rust, ["#", "[", name @ ("allow" | "expect"), "(", ..])
         | (Rust, ["#", "!", "[", name @ ("allow" | "expect"), "(", ..])
-        | (Java, ["@", name @ ("SuppressWarnings" | "SuppressFBWarnings"), ..]) => {
-            Some(code.fact(*name, at))
+        | (Java, ["@", name @ ("SuppressWarnings" | "SuppressFBWarnings"), ..]) =
+            (code.language, &code.words[at..])
+        {
+            directives.push(code.fact(*name, at));
         }
-        _ => None,
-    });
-    let comments = code.comments().filter_map(|(line, comment)| {
+    }
+    for (line, comment) in code.comments() {
         // Python's tools also read a directive that follows another comment on its line.
         let mut parts = comment.split('#').map(|part| part.trim_start_matches(['/', '*', ' ']));
-        let directive = parts.find_map(|part| DIRECTIVES.iter().find(|it| starts(part, it)))?;
-        Some(code.source.fact(*directive, line))
-    });
-    attributes.chain(comments).collect()
+        let directive = parts.find_map(|part| DIRECTIVES.iter().find(|it| starts(part, it)));
+        directives.extend(directive.map(|directive| code.source.fact(*directive, line)));
+    }
+    directives
 }
 
 fn starts(comment: &str, directive: &str) -> bool {

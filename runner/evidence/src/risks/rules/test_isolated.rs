@@ -17,8 +17,13 @@ pub fn find(files: &[CodeChange]) -> Vec<Risk> {
 }
 
 pub fn focuses<'a>(code: &Code<'a>) -> Vec<Fact<'a, &'a str>> {
-    let found = (0..code.words.len()).filter(|&at| is_focus(code, at));
-    found.map(|at| code.fact(code.words[at], at)).collect()
+    let mut focuses = Vec::new();
+    for at in 0..code.words.len() {
+        if is_focus(code, at) {
+            focuses.push(code.fact(code.words[at], at));
+        }
+    }
+    focuses
 }
 
 fn is_focus(code: &Code, at: usize) -> bool {

@@ -94,14 +94,15 @@ fn deleted_files(changes: &[Change]) -> Vec<Risk> {
 /// Each `mod name;`, and whether it holds tests.
 pub fn modules<'a>(code: &Code<'a>) -> Vec<Fact<'a, Module<'a>, bool>> {
     let path = code.source.path;
-    let declared = code.tails().filter_map(|(at, words)| {
-        let (Language::Rust, &["mod", name, ";", ..]) = (code.language, words) else { return None };
+    let mut modules = Vec::new();
+    for (at, words) in code.words.windows(3).enumerate() {
+        let (Language::Rust, &["mod", name, ";"]) = (code.language, words) else { continue };
         let has_tests = code.words[..at].ends_with(&CFG_TEST)
             || is_test_path(name.as_ref())
             || (is_test_path(path.as_ref()) && !HELPERS.contains(&name));
-        Some(code.fact(Module { folder: module_folder(path), name }, at).with(has_tests))
-    });
-    declared.collect()
+        modules.push(code.fact(Module { folder: module_folder(path), name }, at).with(has_tests));
+    }
+    modules
 }
 
 /// Without its `mod tests;`, a Rust file stays where it is and is never compiled.
