@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Error, Gateway, rates,
-    request::{Piece, Request},
+    request::{Options, Piece, Request},
     retry,
     wire::Opening,
 };
@@ -79,19 +79,21 @@ impl Conversation {
     pub fn new(gateway: &Arc<Gateway>, system: &str, tools: &[ToolSpec]) -> Self {
         let Opening { fixed, history, settings } =
             gateway.dialect.opening(system, tools, gateway.origin);
-        let request = Request {
-            fixed: fixed.into_iter().map(|(name, value)| (name, encode(gateway, value))).collect(),
-            history: history.into_iter().map(|item| encode(gateway, item)).collect(),
-            settings,
-            stream: true,
-            ..Request::default()
-        };
+        let options = Options { settings, stream: true, ..Options::default() };
+        let fixed: Vec<_> =
+            fixed.into_iter().map(|(name, value)| (name, encode(gateway, value))).collect();
+        let fixed = fixed.iter().map(|(name, piece)| (*name, piece));
+        let mut request = Request::new(options, fixed, gateway.dialect.history_field());
+        for item in history {
+            request.push(&encode(gateway, item));
+        }
         Self { gateway: Arc::clone(gateway), turns: Vec::new(), request }
     }
 
     pub fn push(&mut self, turn: Turn) {
-        let items = self.gateway.dialect.items(&turn, self.turns.last());
-        self.request.history.extend(items.into_iter().map(|item| encode(&self.gateway, item)));
+        for item in self.gateway.dialect.items(&turn, self.turns.last()) {
+            self.request.push(&encode(&self.gateway, item));
+        }
         self.turns.push(turn);
     }
 
@@ -105,7 +107,7 @@ impl Conversation {
     }
 }
 
-fn encode(gateway: &Gateway, mut value: Value) -> Arc<Piece> {
+fn encode(gateway: &Gateway, mut value: Value) -> Piece {
     gateway.redactor.redact(&mut value);
     Piece::new(&value, 0)
 }

@@ -24,8 +24,8 @@ pub(crate) struct Exchange {
 }
 
 impl Exchange {
-    pub async fn begin(gateway: &Arc<Gateway>, request: &Request) -> Result<Self, Fault> {
-        let reservation = Reservation::make(gateway, request).await?;
+    pub async fn begin(gateway: &Arc<Gateway>, request: Request) -> Result<Self, Fault> {
+        let reservation = Reservation::make(gateway, &request).await?;
         let post = gateway.spell(request, reservation.output_cap);
         match gateway.endpoint.send(post).await {
             Ok(response) if response.status().is_success() => Ok(Self {

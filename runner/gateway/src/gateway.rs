@@ -11,7 +11,7 @@ use crate::{
     model::Model,
     prompt::Counts,
     redact::Redactor,
-    request::Request,
+    request::{Options, Request},
     wire::{self, Dialect, Terms},
 };
 
@@ -80,13 +80,12 @@ impl Gateway {
     }
 
     /// Writes a request out, with the run's model and this cap, whatever its maker asked for.
-    pub(crate) fn spell(&self, request: &Request, output_cap: u64) -> Post {
-        let terms =
-            Terms { model: &self.model, origin: self.origin, stream: request.stream, output_cap };
-        let (mut settings, mut headers) = (request.settings.clone(), request.headers.clone());
-        self.dialect.impose(&terms, &mut settings, &mut headers);
-        let body = request.body(self.dialect.history_field(), settings);
-        Post { route: self.dialect.route(&terms), headers, body }
+    pub(crate) fn spell(&self, mut request: Request, output_cap: u64) -> Post {
+        let Options { settings, headers, stream, .. } = &mut request.options;
+        let terms = Terms { model: &self.model, origin: self.origin, stream: *stream, output_cap };
+        self.dialect.impose(&terms, settings, headers);
+        let headers = headers.clone();
+        Post { route: self.dialect.route(&terms), headers, body: request.into_body() }
     }
 }
 

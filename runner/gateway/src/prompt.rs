@@ -3,13 +3,10 @@
 use std::{
     collections::HashMap,
     hash::{BuildHasher, Hash, Hasher, RandomState},
-    iter,
     sync::{LazyLock, Mutex},
 };
 
 use serde_json::{Value, json};
-
-use crate::request::{Piece, Request};
 
 /// What a provider adds of its own: a chat template, and instructions for using tools.
 const PREAMBLE_TOKENS: u64 = 1024;
@@ -21,7 +18,8 @@ static MARKER: LazyLock<Value> = LazyLock::new(|| json!({ "type": "ephemeral" })
 /// Keyed, so that an outside agent cannot make two prompts look alike.
 static DIGESTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
-/// What one piece adds to a prompt.
+/// What a piece, or a run of them, adds to a prompt.
+#[derive(Clone, Copy)]
 pub(crate) struct Weight {
     digest: u64,
     most_tokens: u64,
@@ -61,6 +59,29 @@ fn hash_prompt(value: &Value, hasher: &mut impl Hasher) -> u64 {
     }
 }
 
+/// The weight of a prompt up to the end of each of its pieces. Never empty.
+#[derive(Clone)]
+pub(crate) struct Prefixes(Vec<Weight>);
+
+impl Prefixes {
+    pub fn new(first: Weight) -> Self {
+        Self(vec![first])
+    }
+
+    pub fn push(&mut self, piece: Weight) {
+        let before = self.whole();
+        self.0.push(Weight {
+            digest: DIGESTS.hash_one((before.digest, piece.digest)),
+            most_tokens: before.most_tokens + piece.most_tokens,
+            markers: before.markers + piece.markers,
+        });
+    }
+
+    fn whole(&self) -> Weight {
+        self.0[self.0.len() - 1]
+    }
+}
+
 /// What the provider counted for earlier requests. A token for each byte is a true bound but about
 /// four times too high, so it is applied only to what a request adds to one that was counted.
 #[derive(Default)]
@@ -73,20 +94,15 @@ pub(crate) struct Prompt {
 }
 
 impl Counts {
-    pub fn bound(&self, request: &Request) -> Prompt {
+    pub fn bound(&self, prefixes: &Prefixes) -> Prompt {
         let counts = self.0.lock().expect("no holder panics");
-        let settings = Piece::new(&request.settings.clone().into(), 0);
-        let mut prompt = Prompt { digest: 0, most_tokens: PREAMBLE_TOKENS };
-        let mut markers = 0;
-        for Piece { weight, .. } in iter::once(&*settings).chain(request.pieces()) {
-            prompt.digest = DIGESTS.hash_one((prompt.digest, weight.digest));
-            markers += weight.markers;
-            prompt.most_tokens = match counts.get(&prompt.digest) {
-                Some(counted) => counted.saturating_add(PREAMBLE_TOKENS + markers * MARKER_TOKENS),
-                None => prompt.most_tokens.saturating_add(weight.most_tokens),
-            };
-        }
-        prompt
+        let whole = prefixes.whole();
+        let by_count = prefixes.0.iter().rev().find_map(|prefix| {
+            let added = whole.most_tokens - prefix.most_tokens + prefix.markers * MARKER_TOKENS;
+            Some(counts.get(&prefix.digest)?.saturating_add(added))
+        });
+        let most_tokens = by_count.unwrap_or(whole.most_tokens).saturating_add(PREAMBLE_TOKENS);
+        Prompt { digest: whole.digest, most_tokens }
     }
 
     /// `tokens` includes the reply's, whose sealed reasoning may come back in the next request.
@@ -98,12 +114,16 @@ impl Counts {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::request::{Options, Piece, Request};
 
-    fn request(history: &[&Value]) -> Request {
-        Request {
-            history: history.iter().map(|item| Piece::new(item, 0)).collect(),
-            ..Request::default()
-        }
+    fn request(history: &[&Value]) -> Prefixes {
+        request_with(Options::default(), history)
+    }
+
+    fn request_with(options: Options, history: &[&Value]) -> Prefixes {
+        let mut request = Request::new(options, [], "input");
+        history.iter().for_each(|item| request.push(&Piece::new(item, 0)));
+        request.prefixes
     }
 
     #[test]
@@ -124,8 +144,8 @@ mod tests {
         let padded = |item: &Value| request(&[&json!(vec![item; 1000])]);
         counts.record(counts.bound(&padded(&json!({}))), 1000);
         assert!(counts.bound(&padded(&json!({ "cache_control": *MARKER }))).most_tokens > 37_000);
-        let mut resettled = request(&[&long]);
+        let mut resettled = Options::default();
         resettled.settings.insert("truncation".into(), "disabled".into());
-        assert!(counts.bound(&resettled).most_tokens > 100_000);
+        assert!(counts.bound(&request_with(resettled, &[&long])).most_tokens > 100_000);
     }
 }

@@ -1,24 +1,30 @@
-//! A request, in pieces that are encoded once however often they are sent.
-
-use std::sync::Arc;
+//! A request, made of pieces that are encoded once however often they are sent.
 
 use http::HeaderMap;
 use serde_json::{Map, Value};
 
-use crate::prompt::Weight;
+use crate::prompt::{Prefixes, Weight};
+
+/// Room for the settings that the gateway adds.
+const SPARE_BYTES: usize = 1024;
 
 /// Redacted JSON.
 pub(crate) struct Piece {
     json: String,
-    pub weight: Weight,
+    weight: Weight,
 }
 
-#[derive(Default)]
+#[derive(Clone)]
 pub(crate) struct Request {
-    /// The tools and the system prompt, by field name.
-    pub fixed: Vec<(&'static str, Arc<Piece>)>,
-    pub history: Vec<Arc<Piece>>,
-    /// The remaining fields. They come last, since the output cap among them can change.
+    pub options: Options,
+    /// The body as far as the end of the conversation, whose list is still open.
+    json: String,
+    pub prefixes: Prefixes,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    /// The body's small fields. They come last, since the output cap among them can change.
     pub settings: Map<String, Value>,
     pub headers: HeaderMap,
     pub stream: bool,
@@ -27,30 +33,48 @@ pub(crate) struct Request {
 
 impl Piece {
     /// No token is shorter than a byte. `image_tokens` is for what costs more than its bytes.
-    pub fn new(value: &Value, image_tokens: u64) -> Arc<Self> {
+    pub fn new(value: &Value, image_tokens: u64) -> Self {
         let json = value.to_string();
         let weight = Weight::new(value, json.len() as u64 + image_tokens);
-        Arc::new(Self { json, weight })
+        Self { json, weight }
     }
 }
 
 impl Request {
-    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
-        self.fixed.iter().map(|(_, piece)| piece).chain(&self.history).map(Arc::as_ref)
+    /// `fixed` is the tools and the system prompt, by field name.
+    pub fn new<'a>(
+        options: Options,
+        fixed: impl IntoIterator<Item = (&'a str, &'a Piece)>,
+        history_field: &str,
+    ) -> Self {
+        let mut prefixes = Prefixes::new(Piece::new(&options.settings.clone().into(), 0).weight);
+        let mut json = String::from("{");
+        for (name, piece) in fixed {
+            json += &format!("\"{name}\":{},", piece.json);
+            prefixes.push(piece.weight);
+        }
+        json += &format!("\"{history_field}\":[");
+        Self { options, json, prefixes }
     }
 
-    /// `settings` stands in for the request's own, and is never empty.
-    pub fn body(&self, history_field: &str, settings: Map<String, Value>) -> String {
-        let settings = Value::Object(settings).to_string();
-        let mut parts = vec!["{"];
-        for (name, piece) in &self.fixed {
-            parts.extend(["\"", name, "\":", &piece.json, ","]);
+    pub fn reserve(&mut self, bytes: usize) {
+        self.json.reserve(bytes + SPARE_BYTES);
+    }
+
+    /// Adds a member to the conversation.
+    pub fn push(&mut self, item: &Piece) {
+        if !self.json.ends_with('[') {
+            self.json.push(',');
         }
-        parts.extend(["\"", history_field, "\":["]);
-        for (index, piece) in self.history.iter().enumerate() {
-            parts.extend([if index == 0 { "" } else { "," }, &piece.json]);
+        self.json += &item.json;
+        self.prefixes.push(item.weight);
+    }
+
+    pub fn into_body(self) -> String {
+        let mut body = self.json + "]";
+        for (name, value) in self.options.settings {
+            body += &format!(",{}:{value}", Value::String(name));
         }
-        parts.extend(["],", &settings["{".len()..]]);
-        parts.concat()
+        body + "}"
     }
 }

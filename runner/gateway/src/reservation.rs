@@ -27,8 +27,9 @@ enum Bill {
 
 impl Reservation {
     pub async fn make(gateway: &Arc<Gateway>, request: &Request) -> Result<Self, Error> {
-        let (rates, prompt) = (&gateway.model.rates, gateway.counts.bound(request));
-        let wanted = request.wanted_output.unwrap_or(u64::MAX).min(gateway.model.output_cap);
+        let (rates, prompt) = (&gateway.model.rates, gateway.counts.bound(&request.prefixes));
+        let wanted =
+            request.options.wanted_output.unwrap_or(u64::MAX).min(gateway.model.output_cap);
         let cost = |output| rates.worst_case(prompt.most_tokens, output);
         let grant = gateway.ledger.reserve(cost(wanted.min(LEAST_OUTPUT)), cost(wanted)).await?;
         let output_cap = rates.affordable_output(prompt.most_tokens, wanted, grant.amount);

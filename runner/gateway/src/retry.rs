@@ -77,7 +77,7 @@ pub(crate) async fn persist(gateway: &Arc<Gateway>, request: &Request) -> Result
 }
 
 async fn attempt(gateway: &Arc<Gateway>, request: &Request) -> Result<Reply, Fault> {
-    let mut exchange = Exchange::begin(gateway, request).await?;
+    let mut exchange = Exchange::begin(gateway, request.clone()).await?;
     while exchange.next().await.is_some() {}
     exchange.finish()
 }

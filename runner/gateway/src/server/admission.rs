@@ -1,8 +1,8 @@
 //! Builds a request of our own from the parts of an agent's that are allowed.
 
 use std::{
-    borrow::Cow,
     collections::BTreeMap,
+    mem,
     sync::{Arc, Mutex},
 };
 
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Gateway,
-    request::{Piece, Request},
+    request::{Options, Piece, Request},
 };
 
 pub(super) struct Admission {
@@ -32,7 +32,7 @@ pub(super) struct Admission {
 struct Seen {
     name: &'static str,
     raw: Box<str>,
-    piece: Arc<Piece>,
+    piece: Piece,
 }
 
 pub(super) struct Refusal {
@@ -96,18 +96,25 @@ impl Admission {
         let fixed = self.policy.fixed.iter();
         let fixed: Vec<_> =
             fixed.filter_map(|&name| Some((name, fields.remove(name)?.get()))).collect();
-        let mut request = self.with_settings(route, fields)?;
-        request.headers = self.headers(headers);
-        self.add_pieces(&mut request, &fixed, &history)?;
+        let options = self.options(route, headers, fields)?;
+
+        let mut seen = self.seen.lock().expect("no holder panics");
+        let items = history.iter().map(|item| (policy::ITEM, item.as_ref()));
+        *seen = self.vet_all(fixed.iter().copied().chain(items), mem::take(&mut seen))?;
+        let (fixed, items) = seen.split_at(fixed.len());
+        let fixed = fixed.iter().map(|field| (field.name, &field.piece));
+        let mut request = Request::new(options, fixed, history_field);
+        request.reserve(body.len());
+        items.iter().for_each(|item| request.push(&item.piece));
         Ok(request)
     }
 
-    /// A request that has the small fields, and no conversation yet.
-    fn with_settings(
+    fn options(
         &self,
         Route { mut model, mut stream }: Route,
+        headers: &HeaderMap,
         fields: BTreeMap<String, &RawValue>,
-    ) -> Result<Request, String> {
+    ) -> Result<Options, String> {
         let (mut settings, mut cap) = (Map::new(), None);
         for (name, raw) in fields {
             let mut value: Value = serde_json::from_str(raw.get()).map_err(not_json)?;
@@ -129,12 +136,12 @@ impl Admission {
             cap = config["maxOutputTokens"].as_u64();
         }
         self.check_model(&model.unwrap_or_default())?;
-        Ok(Request {
+        Ok(Options {
             settings,
+            headers: self.headers(headers),
             stream: stream.unwrap_or(false),
             // Some servers read a cap of zero as no cap.
             wanted_output: cap.filter(|&cap| cap > 0),
-            ..Request::default()
         })
     }
 
@@ -146,25 +153,18 @@ impl Admission {
         Err(format!("this run may use only the model {served}"))
     }
 
-    fn add_pieces(
+    /// A piece that stood in the same place of the `earlier` request has been vetted already.
+    fn vet_all<'a>(
         &self,
-        request: &mut Request,
-        fixed: &[(&'static str, &str)],
-        history: &[Cow<str>],
-    ) -> Result<(), String> {
-        let mut seen = self.seen.lock().expect("no holder panics");
-        let mut earlier = std::mem::take(&mut *seen).into_iter();
-        let items = history.iter().map(|item| (policy::ITEM, item.as_ref()));
-        for (name, raw) in fixed.iter().copied().chain(items) {
-            let same = earlier.next().filter(|seen| seen.name == name && *seen.raw == *raw);
-            let vetted = same.map_or_else(|| self.vet(name, raw), Ok)?;
-            match name {
-                policy::ITEM => request.history.push(Arc::clone(&vetted.piece)),
-                name => request.fixed.push((name, Arc::clone(&vetted.piece))),
-            }
-            seen.push(vetted);
-        }
-        Ok(())
+        pieces: impl Iterator<Item = (&'static str, &'a str)>,
+        earlier: Vec<Seen>,
+    ) -> Result<Vec<Seen>, String> {
+        let mut earlier = earlier.into_iter();
+        let vetted = pieces.map(|(name, raw)| match earlier.next() {
+            Some(seen) if seen.name == name && *seen.raw == *raw => Ok(seen),
+            _ => self.vet(name, raw),
+        });
+        vetted.collect()
     }
 
     fn vet(&self, name: &'static str, raw: &str) -> Result<Seen, String> {

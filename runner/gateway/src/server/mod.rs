@@ -135,12 +135,12 @@ impl State {
         let request =
             read(body).await.and_then(|body| self.admission.request(route, &head.headers, &body));
         match request {
-            Ok(request) => Arc::clone(&self).forward(&request).await,
+            Ok(request) => Arc::clone(&self).forward(request).await,
             Err(refusal) => self.refuse(&refusal),
         }
     }
 
-    async fn forward(self: Arc<Self>, request: &Request) -> Response {
+    async fn forward(self: Arc<Self>, request: Request) -> Response {
         if let Some(fatal) = &self.record().fatal {
             return relay::error(StatusCode::BAD_REQUEST, &fatal.message);
         }
