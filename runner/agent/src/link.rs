@@ -3,8 +3,9 @@
 use std::{
     collections::HashMap,
     io::{self, Write},
+    os::fd::AsFd,
     sync::{
-        Arc, Mutex,
+        Mutex,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -12,7 +13,11 @@ use std::{
 use futures_util::future::BoxFuture;
 use patchlock_gateway::{Grant, Ledger};
 use patchlock_protocol::{Event, FromAgent, Limit, Micros, ToAgent};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    net::unix::pipe,
+    sync::{mpsc, oneshot},
+};
 
 type Verdict = Result<Grant, Limit>;
 
@@ -25,10 +30,12 @@ pub struct Link {
 impl Link {
     /// Reads standard input to its end. Answers to reservations go to whoever waits for them, and
     /// every other message to `orders`.
-    pub fn listen(self: Arc<Self>, orders: &mpsc::UnboundedSender<ToAgent>) -> io::Result<()> {
-        for line in io::stdin().lines() {
+    pub async fn listen(&self, orders: &mpsc::UnboundedSender<ToAgent>) -> io::Result<()> {
+        let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
+        let mut lines = BufReader::new(input).lines();
+        while let Some(line) = lines.next_line().await? {
             // Serde's own text could quote a credential from the job.
-            let message = serde_json::from_str(&line?).map_err(|_| io::ErrorKind::InvalidData)?;
+            let message = serde_json::from_str(&line).map_err(|_| io::ErrorKind::InvalidData)?;
             match message {
                 ToAgent::Granted { id, amount } => self.answer(id, Ok(Grant { id, amount })),
                 ToAgent::Refused { id, limit } => self.answer(id, Err(limit)),

@@ -19,18 +19,16 @@ pub fn serve_launcher(key: Option<ApiKey>) -> Result<(), Failure> {
     let runtime = runtime.map_err(Failure::internal)?;
     let link = Arc::new(Link::default());
     let (sender, orders) = mpsc::unbounded_channel();
-    let listener = Arc::clone(&link);
-    let listening = runtime.spawn_blocking(move || listener.listen(&sender));
+    let worker_link = Arc::clone(&link);
     runtime.spawn(async move {
-        if let Err(failure) = obey(key, &link, orders).await {
-            link.send(&FromAgent::Failed(failure));
+        if let Err(failure) = obey(key, &worker_link, orders).await {
+            worker_link.send(&FromAgent::Failed(failure));
         }
     });
     // The end of the input abandons any work in hand.
-    let listened = runtime.block_on(listening);
+    let listened = runtime.block_on(link.listen(&sender));
     runtime.shutdown_background();
     listened
-        .map_err(Failure::internal)?
         .map_err(|error| Failure::usage(format!("exec takes its input from `run` only: {error}")))
 }
 
