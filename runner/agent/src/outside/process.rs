@@ -43,13 +43,7 @@ impl Launch {
         }
         let (mut command, mut input, output, log) = piped(self.argv).map_err(Failure::internal)?;
         command.env = self.env;
-        let child = sandbox.spawn(command).map_err(|error| match (&error, self.install) {
-            (Error::Spawn { .. }, Some(install)) => {
-                Failure::usage(format!("{error}; install it with `{install}`"))
-            }
-            (Error::Spawn { .. }, None) => Failure::usage(format!("{error}; put it on PATH")),
-            _ => Failure::internal(error),
-        })?;
+        let child = sandbox.spawn(command).map_err(|error| not_started(error, self.install))?;
         let mut exit = tokio::task::spawn_blocking(move || child.wait(None));
 
         let mut errors = Vec::new();
@@ -72,6 +66,16 @@ impl Launch {
         };
         let exit = exit.map_err(Failure::internal)?.map_err(Failure::internal)?;
         Ok(Ended { code: exit.expect("the wait had no deadline").code, errors })
+    }
+}
+
+fn not_started(error: Error, install: Option<String>) -> Failure {
+    match (&error, install) {
+        (Error::Spawn { .. }, Some(install)) => {
+            Failure::usage(format!("{error}; install it with `{install}`"))
+        }
+        (Error::Spawn { .. }, None) => Failure::usage(format!("{error}; put it on PATH")),
+        _ => Failure::internal(error),
     }
 }
 

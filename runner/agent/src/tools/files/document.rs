@@ -4,7 +4,9 @@
 //! Saving keeps the bytes of every line that it left alone, and translates the others back.
 
 use std::{
+    iter::Peekable,
     ops::Range,
+    slice,
     time::{Duration, Instant},
 };
 
@@ -16,11 +18,13 @@ const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 /// After this, the diff gets coarser: more lines are translated, and fewer copied.
 const DIFF_TIME: Duration = Duration::from_millis(500);
 
+/// Where a secret is in the file's bytes, and its placeholder.
+type Secret = (Range<usize>, String);
+
 #[derive(Default)]
 pub struct Document {
     bytes: Vec<u8>,
-    /// Where each secret is in `bytes`, and its placeholder.
-    secrets: Vec<(Range<usize>, String)>,
+    secrets: Vec<Secret>,
     text: String,
     lines: Vec<Line>,
     is_utf8: bool,
@@ -34,27 +38,13 @@ struct Line {
 }
 
 impl Document {
-    pub fn new(bytes: Vec<u8>, secrets: Vec<(Range<usize>, String)>) -> Self {
+    pub fn new(bytes: Vec<u8>, secrets: Vec<Secret>) -> Self {
         let (mut text, mut lines) = (String::with_capacity(bytes.len()), Vec::new());
-        let line_end =
-            |from| bytes[from..].find_byte(b'\n').map_or(bytes.len(), |at| from + at + 1);
-        let mut hidden = secrets.iter().peekable();
+        let mut secrets_ahead = secrets.iter().peekable();
         let (mut start, mut number) = (mark_length(&bytes), 1);
         while start < bytes.len() {
-            let (text_start, mut done, mut end) = (text.len(), start, line_end(start));
-            while let Some((secret, placeholder)) = hidden.next_if(|(secret, _)| secret.start < end)
-            {
-                text += &String::from_utf8_lossy(&bytes[done..secret.start.max(done)]);
-                text += placeholder;
-                done = secret.end;
-                if done >= end {
-                    end = line_end(done);
-                }
-            }
-            text += &String::from_utf8_lossy(&bytes[done..end]);
-            if text.ends_with("\r\n") {
-                text.remove(text.len() - 2);
-            }
+            let text_start = text.len();
+            let end = show_line(&bytes, start, &mut secrets_ahead, &mut text);
             lines.push(Line { number, bytes: start..end, text: text_start..text.len() });
             number += memchr::memchr_iter(b'\n', &bytes[start..end]).count();
             start = end;
@@ -164,6 +154,30 @@ impl Document {
             None => Ok(bytes),
         }
     }
+}
+
+/// Adds the line at `start` to `text` as the model sees it, and says where it ends in `bytes`.
+fn show_line(
+    bytes: &[u8],
+    start: usize,
+    secrets: &mut Peekable<slice::Iter<Secret>>,
+    text: &mut String,
+) -> usize {
+    let line_end = |from| bytes[from..].find_byte(b'\n').map_or(bytes.len(), |at| from + at + 1);
+    let (mut done, mut end) = (start, line_end(start));
+    while let Some((secret, placeholder)) = secrets.next_if(|(secret, _)| secret.start < end) {
+        text.push_str(&bytes[done..secret.start.max(done)].to_str_lossy());
+        text.push_str(placeholder);
+        done = secret.end;
+        if done >= end {
+            end = line_end(done);
+        }
+    }
+    text.push_str(&bytes[done..end].to_str_lossy());
+    if text.ends_with("\r\n") {
+        text.remove(text.len() - 2);
+    }
+    end
 }
 
 fn mark_length(bytes: &[u8]) -> usize {
