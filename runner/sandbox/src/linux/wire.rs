@@ -54,34 +54,7 @@ pub struct Setup {
     pub limits: Limits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Writable,
-    ReadOnly,
-    Outside,
-}
-
 impl Setup {
-    /// Goes by the name alone: the innermost folder around `path` that the plan names decides.
-    pub fn place(&self, path: &Path, writable: &[PathBuf]) -> Place {
-        let decide = |folder: &Path| {
-            let is_in = |paths: &[PathBuf]| paths.iter().any(|listed| listed == folder);
-            if is_in(writable) {
-                Some(Place::Writable)
-            } else if folder == self.view {
-                Some(Place::ReadOnly)
-            } else if is_in(&self.hidden) {
-                Some(Place::Outside)
-            } else if self.tier == Tier::Basic {
-                is_in(&self.readable).then_some(Place::ReadOnly)
-            } else {
-                let Mount { source, .. } = self.mounts.iter().find(|mount| mount.at == folder)?;
-                Some(if *source == Source::EmptyFolder { Place::Outside } else { Place::ReadOnly })
-            }
-        };
-        path.ancestors().find_map(decide).unwrap_or(Place::Outside)
-    }
-
     /// The host's `/dev/shm` holds other programs' memory, so the sandbox has a folder for it.
     pub fn in_shared_memory(&self, path: &Path) -> Option<PathBuf> {
         let file = path.file_name().filter(|_| path.parent() == Some("/dev/shm".as_ref()));

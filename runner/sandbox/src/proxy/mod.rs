@@ -63,10 +63,6 @@ impl Proxy {
         Ok(Self { shared, port, acceptor: Some(acceptor) })
     }
 
-    pub fn port(&self) -> u16 {
-        self.port
-    }
-
     /// What to set on top of the `planned` variables, so that programs use this proxy.
     pub fn variables(&self, planned: &[(OsString, OsString)]) -> Vec<(OsString, OsString)> {
         variables::for_clients(&self.shared.router.rules, self.port, planned)

@@ -165,7 +165,7 @@ fn start(router: Router) -> (Proxy, Receiver<Visit>) {
 }
 
 fn send(proxy: &Proxy, text: &str) -> TcpStream {
-    let mut client = TcpStream::connect(("127.0.0.1", proxy.port())).unwrap();
+    let mut client = TcpStream::connect(("127.0.0.1", proxy.port)).unwrap();
     client.write_all(text.as_bytes()).unwrap();
     client
 }

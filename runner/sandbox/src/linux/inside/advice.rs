@@ -1,10 +1,11 @@
 //! Why something was refused, and what would allow it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::places::{Place, Places};
 use super::refusals::Refusal;
 use crate::Tier;
-use crate::linux::wire::{Complaint, Place, Setup};
+use crate::linux::wire::{Complaint, Setup};
 
 const ALLOW_READ: &str = "it is outside the view; --allow-read PATH lets it be read";
 pub const ALLOW_HOST: &str =
@@ -21,16 +22,16 @@ pub fn is_usual_temporary(folder: &Path) -> bool {
     ["/tmp", "/var/tmp", "/dev/shm"].map(Path::new).contains(&folder)
 }
 
-pub fn refusal_to_write(setup: &Setup, path: &Path) -> Refusal {
-    Refusal::new(format!("to write {}", path.display()), on_writing(setup, path))
+pub fn refusal_to_write(setup: &Setup, places: &Places, path: &Path) -> Refusal {
+    Refusal::new(format!("to write {}", path.display()), on_writing(setup, places, path))
 }
 
-pub fn on_writing(setup: &Setup, path: &Path) -> &'static str {
+pub fn on_writing(setup: &Setup, places: &Places, path: &Path) -> &'static str {
     if path.starts_with(&setup.view) {
         "the view is read-only in this mode; use $TMPDIR, or --mode fix"
     } else if path.starts_with(&setup.checkout) {
         USE_THE_VIEW
-    } else if path.ancestors().any(is_usual_temporary) && setup.place(path, &[]) == Place::Outside {
+    } else if path.ancestors().any(is_usual_temporary) && places.of(path) == Place::Outside {
         USE_TMPDIR
     } else {
         "only the view, $HOME and $TMPDIR can be changed"
@@ -49,11 +50,11 @@ fn on_reading(setup: &Setup, path: &Path) -> &'static str {
 }
 
 /// The refusal behind a command's complaint, if that is the sandbox's doing.
-pub fn explain(setup: &Setup, writable: &[PathBuf], complaint: &Complaint) -> Option<Refusal> {
+pub fn explain(setup: &Setup, places: &Places, complaint: &Complaint) -> Option<Refusal> {
     let to_show = |path: &Path, advice| Refusal::new(format!("to show {}", path.display()), advice);
     // The client has seen that the path exists on the host.
     let is_kept_out = |path: &Path| match path.canonicalize() {
-        Ok(real) => setup.place(&real, writable) == Place::Outside,
+        Ok(real) => places.of(&real) == Place::Outside,
         Err(_) => !path.starts_with(&setup.view),
     };
     match complaint {
@@ -63,13 +64,14 @@ pub fn explain(setup: &Setup, writable: &[PathBuf], complaint: &Complaint) -> Op
             let written = setup.in_shared_memory(path)?;
             (written != *path && written.exists()).then(|| to_show(path, USE_TMPDIR))
         }
-        Complaint::Create(path) if setup.place(path, writable) != Place::Writable => {
-            Some(refusal_to_write(setup, path))
+        Complaint::Create(path) if places.of(path) != Place::Writable => {
+            Some(refusal_to_write(setup, places, path))
         }
         // In `basic` the supervisor has already named the file or the address.
         Complaint::Write if setup.tier == Tier::Full => {
-            let likely = if writable.contains(&setup.view) { Path::new("/") } else { &setup.view };
-            Some(Refusal::new("to write a file".into(), on_writing(setup, likely)))
+            let view_is_writable = places.of(&setup.view) == Place::Writable;
+            let likely = if view_is_writable { Path::new("/") } else { &setup.view };
+            Some(Refusal::new("to write a file".into(), on_writing(setup, places, likely)))
         }
         Complaint::Network if setup.tier == Tier::Full => {
             Some(Refusal::new("a direct connection".into(), ALLOW_HOST))

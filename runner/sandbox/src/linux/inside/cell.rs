@@ -30,7 +30,7 @@ impl Cell {
         Builder::new().spawn(move || match confine(&shared, &writable, &filter, inbox) {
             Ok(listener) => {
                 let _ = tell.send(Ok(()));
-                Supervisor::new(shared, writable, listener).serve(&filter);
+                Supervisor::new(shared, &writable, listener).serve(&filter);
             }
             Err(error) => drop(tell.send(Err(error))),
         })?;

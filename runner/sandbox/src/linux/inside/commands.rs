@@ -15,17 +15,19 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
 
 use super::cell::Cell;
 use super::meters::{self, Meter};
+use super::places::{Place, Places};
 use super::refusals::Refusal;
 use super::shared::Shared;
 use crate::linux::channel::{Channel, ready};
 use crate::linux::sys;
-use crate::linux::wire::{Place, Reply, Spawn};
+use crate::linux::wire::{Reply, Spawn};
 use crate::{Exit, Program};
 
 pub struct Commands {
     shared: Arc<Shared>,
     env: Vec<(OsString, OsString)>,
-    pub writable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    pub places: Places,
     limits: Vec<(Resource, Rlimit)>,
     /// For all but those that run apart.
     cell: Cell,
@@ -54,7 +56,8 @@ impl Commands {
         limits.push((Resource::Nofile, files));
 
         let cell = Cell::start(Arc::clone(&shared), writable.clone())?;
-        Ok(Self { shared, env, writable, limits, cell, disk, running: HashMap::new() })
+        let places = Places::new(&shared.setup, &writable);
+        Ok(Self { shared, env, writable, places, limits, cell, disk, running: HashMap::new() })
     }
 
     /// Fails only if `client` cannot be told how it went.
@@ -99,7 +102,7 @@ impl Commands {
         let setup = &self.shared.setup;
         let home = tempfile::Builder::new().prefix("home-").tempdir_in(&setup.apart)?.keep();
         let search = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value);
-        let is_fixed = |folder: &PathBuf| setup.place(folder, &self.writable) == Place::ReadOnly;
+        let is_fixed = |folder: &PathBuf| self.places.of(folder) == Place::ReadOnly;
         let search = search.into_iter().flat_map(std::env::split_paths).filter(is_fixed);
         let search = std::env::join_paths(search).map_err(io::Error::other)?;
         command.env("HOME", &home).env("TMPDIR", &home).env("PATH", search);

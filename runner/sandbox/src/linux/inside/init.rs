@@ -128,8 +128,7 @@ impl Init {
             },
             (Request::Explain(complaints), _) => {
                 let Shared { setup, refusals, .. } = &*self.shared;
-                let explain =
-                    |complaint| advice::explain(setup, &self.commands.writable, complaint);
+                let explain = |complaint| advice::explain(setup, &self.commands.places, complaint);
                 let causes: Vec<_> = complaints.iter().filter_map(explain).collect();
                 client.send(&Reply::Explained(refusals.report(&causes)), &[])
             }

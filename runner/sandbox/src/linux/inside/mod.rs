@@ -11,6 +11,7 @@ mod keeper;
 mod landlock;
 mod meters;
 mod namespaces;
+mod places;
 mod processes;
 mod refusals;
 mod shared;

@@ -116,7 +116,10 @@ impl Supervisor {
         }
         if let Some(changing) = changing {
             let what = format!("to change the {changing} of {text}");
-            self.note(call, Refusal::new(what, advice::on_writing(self.setup(), &path)));
+            self.note(
+                call,
+                Refusal::new(what, advice::on_writing(self.setup(), &self.places, &path)),
+            );
         }
         Err(Errno::PERM)
     }

@@ -30,16 +30,17 @@ use rustix::io::{Errno, Result};
 use self::caller::Call;
 use self::filter::Action;
 pub use self::filter::Filter;
+use super::places::{Place, Places};
 use super::refusals::Refusal;
 use super::shared::Shared;
-use crate::linux::wire::{Place, Setup};
+use crate::linux::wire::Setup;
 use crate::linux::{channel, sys};
 
 type Handler = fn(&Supervisor, &Call) -> Result<Verdict>;
 
 pub struct Supervisor {
     shared: Arc<Shared>,
-    writable: Vec<PathBuf>,
+    places: Places,
     listener: OwnedFd,
     abstract_names: addresses::AbstractNames,
     segments: segments::Segments,
@@ -67,9 +68,10 @@ impl Verdict {
 }
 
 impl Supervisor {
-    pub fn new(shared: Arc<Shared>, writable: Vec<PathBuf>, listener: OwnedFd) -> Arc<Self> {
+    pub fn new(shared: Arc<Shared>, writable: &[PathBuf], listener: OwnedFd) -> Arc<Self> {
+        let places = Places::new(&shared.setup, writable);
         let (abstract_names, segments, terminals) = Default::default();
-        Arc::new(Self { shared, writable, listener, abstract_names, segments, terminals })
+        Arc::new(Self { shared, places, listener, abstract_names, segments, terminals })
     }
 
     /// Returns when the filter has no users left.
@@ -117,7 +119,7 @@ impl Supervisor {
     }
 
     fn may_write(&self, path: &Path) -> bool {
-        self.setup().place(path, &self.writable) == Place::Writable
+        self.places.of(path) == Place::Writable
     }
 
     fn note(&self, call: &Call, refusal: Refusal) {

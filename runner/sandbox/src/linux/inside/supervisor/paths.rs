@@ -109,7 +109,7 @@ impl Supervisor {
             || path.starts_with("/proc")
             || path.iter().any(|part| part == "__pycache__");
         if !is_routine && !self.may_write(&path) {
-            self.note(call, advice::refusal_to_write(self.setup(), &path));
+            self.note(call, advice::refusal_to_write(self.setup(), &self.places, &path));
         }
     }
 
