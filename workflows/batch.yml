@@ -30,7 +30,7 @@ jobs:
   # A mistake in the file ends the run here, before any money is spent.
   plan:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 90 # listing an organisation may wait an hour for a rate limit
     permissions:
       contents: read
     outputs:

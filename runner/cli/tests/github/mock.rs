@@ -119,7 +119,7 @@ impl Mock {
             }
             None => state.answer(method, target, &request),
         };
-        let body = reply.body.as_str().map_or(reply.body.to_string(), str::to_owned);
+        let body = reply.body.as_str().map_or_else(|| reply.body.to_string(), str::to_owned);
         let (status, length) = (reply.status, body.len());
         let response = format!("HTTP/1.1 {status} X\r\n{}content-length: {length}", reply.headers);
         let token = header("authorization: Bearer ").map(str::to_owned);

@@ -6,7 +6,8 @@ use std::{
     process::{Command, Stdio},
 };
 
-use patchlock_testkit::{Run, patchlock};
+use patchlock_testkit::{Run, patchlock, project_root};
+use serde_json::Value;
 
 use crate::{
     mock::{Mock, Reply, refusal, reply},
@@ -36,6 +37,35 @@ fn the_token_goes_only_to_the_apis_own_origin() {
 }
 
 #[test]
+fn a_token_that_a_redirect_left_behind_does_not_come_back_at_the_next() {
+    let mut world = World::new();
+    let elsewhere = Mock::start(world.repo.path());
+    let moved =
+        |to: &str| Reply { headers: format!("location: {to}\r\n"), ..reply(302, "".into()) };
+    world.github.fail("GET", "/comments", moved("/renamed"));
+    world.github.fail("GET", "/renamed", moved(&format!("{}/first", elsewhere.state().url)));
+    elsewhere.fail("GET", "/first", moved("/second"));
+    elsewhere.fail("GET", "/second", reply(200, "[]".into()));
+    world.ask(1).gate().exits(0);
+
+    let has_token = |mock: &Mock, target: &str| {
+        mock.state().exchanges.iter().find(|it| it.target == target).unwrap().token.is_some()
+    };
+    assert!(has_token(&world.github, "/renamed"));
+    assert_eq!(["/first", "/second"].map(|target| has_token(&elsewhere, target)), [false; 2]);
+}
+
+#[test]
+fn a_reply_over_128_mib_is_refused() {
+    let mut world = World::new();
+    let empty_list = |bytes: usize| reply(200, format!("[{}]", " ".repeat(bytes - 2)).into());
+    world.github.fail("GET", "/comments", empty_list(1 << 20));
+    world.ask(1).gate().exits(0);
+    world.github.fail("GET", "/comments", empty_list((128 << 20) + 1));
+    world.ask(1).gate().exits(1).says("it is too large");
+}
+
+#[test]
 fn a_batch_waits_for_an_hourly_rate_limit_and_says_so() {
     let World { repo, github, .. } = World::new();
     let headers = "retry-after: 3600\r\n".to_owned();
@@ -48,6 +78,19 @@ fn a_batch_waits_for_an_hourly_rate_limit_and_says_so() {
     let said = BufReader::new(batch.stderr.take().unwrap()).lines().next();
     batch.kill().and_then(|()| batch.wait()).unwrap();
     assert_eq!(said.unwrap().unwrap(), "waiting 3600 s for the API's rate limit");
+}
+
+#[test]
+fn each_batch_job_with_a_token_outlasts_an_hourly_rate_limit() {
+    let text = fs::read_to_string(project_root().join("workflows/batch.yml")).unwrap();
+    let workflow: Value = serde_saphyr::from_str(&text).unwrap();
+    let jobs = workflow["jobs"].as_object().unwrap();
+    let calling: Vec<_> =
+        jobs.iter().filter(|(_, job)| job.to_string().contains("GITHUB_TOKEN")).collect();
+    assert_eq!(calling.len(), 3);
+    for (name, job) in calling {
+        assert!(job["timeout-minutes"].as_u64().unwrap() > 65, "{name}");
+    }
 }
 
 #[test]
