@@ -9,12 +9,13 @@ mod relay;
 
 use std::{
     convert::Infallible,
-    io,
+    io, mem,
     pin::pin,
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
+use futures_util::TryStreamExt;
 use http::StatusCode;
 use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -45,6 +46,8 @@ struct State {
     gateway: Arc<Gateway>,
     admission: Admission,
     pending: Semaphore,
+    /// For the next request's body. The page faults of fresh memory cost as much as parsing it.
+    spare_buffer: Mutex<Vec<u8>>,
     record: Mutex<Record>,
     halted: Notify,
 }
@@ -65,6 +68,7 @@ impl Server {
             admission: Admission::new(Arc::clone(&gateway), substitute_model)?,
             gateway,
             pending: Semaphore::new(MAX_PENDING),
+            spare_buffer: Mutex::default(),
             record: Mutex::default(),
             halted: Notify::new(),
         })))
@@ -120,6 +124,8 @@ impl State {
         });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+        // Events that are ready together leave in one write.
+        http.writev(false);
         // A connection that the agent breaks is the agent's loss.
         http.serve_connection(TokioIo::new(stream), service).await.ok();
     }
@@ -132,8 +138,12 @@ impl State {
             Err(refusal) => return relay::error(refusal.status, &refusal.why),
         };
         let _pending = self.pending.acquire().await;
-        let request =
-            read(body).await.and_then(|body| self.admission.request(route, &head.headers, &body));
+        let buffer = mem::take(&mut *self.spare_buffer.lock().expect("no holder panics"));
+        let request = read(body, buffer).await.and_then(|body| {
+            let request = self.admission.request(route, &head.headers, &body);
+            *self.spare_buffer.lock().expect("no holder panics") = body;
+            request
+        });
         match request {
             Ok(request) => Arc::clone(&self).forward(request).await,
             Err(refusal) => self.refuse(&refusal),
@@ -178,9 +188,12 @@ impl State {
     }
 }
 
-async fn read(body: Incoming) -> Result<bytes::Bytes, Refusal> {
-    match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
+async fn read(body: Incoming, mut buffer: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+    buffer.clear();
+    let chunks = Limited::new(body, MAX_BODY_BYTES).into_data_stream();
+    let reading = chunks.map_ok(|chunk| buffer.extend_from_slice(&chunk)).try_collect();
+    match tokio::time::timeout(READ_TIMEOUT, reading).await {
+        Ok(Ok(())) => Ok(buffer),
         Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => Err(Refusal {
             status: StatusCode::PAYLOAD_TOO_LARGE,
             why: format!("it is larger than {} MiB", MAX_BODY_BYTES >> 20),
