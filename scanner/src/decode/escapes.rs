@@ -19,7 +19,7 @@ struct Edit {
 
 pub struct Region {
     plain: Spliced,
-    /// From the first word that was edited to the last. The rest is there for context.
+    /// From the first word that was edited to the last, and its value. The rest is context.
     edited: Range<usize>,
 }
 
@@ -53,11 +53,21 @@ pub fn regions(text: &[u8]) -> impl Iterator<Item = Region> {
                 last = end_of_word(text, at);
             }
         }
+        let next_edit = edits.peek().map_or(text.len(), |edit| edit.span.start);
+        last += bound_value(&text[last..next_edit]);
         // The closing quote tells a literal from an expression.
         let end = text.len().min(last + 2);
         plain.push(&text[at..end], at..end);
         Some(Region { plain, edited: first..last })
     })
+}
+
+/// How much of `rest` is a value bound to the word before it. The edit may have been in its name.
+fn bound_value(rest: &[u8]) -> usize {
+    let is_gap = |byte| is_quote(byte) || b" \t=:>,(]".contains(&byte);
+    let gap = sieve::leading(sieve::after(rest, 0, 24), is_gap);
+    let is_value = |byte: u8| byte.is_ascii_graphic() && !is_quote(byte);
+    if gap == 0 { 0 } else { gap + sieve::leading(&rest[gap..], is_value) }
 }
 
 /// Whether `text` ends as a line of wrapped base64 does. The word then goes on in the next line.
@@ -79,7 +89,7 @@ fn start_of_last_word(mut text: &[u8]) -> usize {
 
 fn end_of_word(text: &[u8], mut at: usize) -> usize {
     loop {
-        at += sieve::leading(&text[at..], is_word);
+        at += sieve::leading_run(&text[at..], is_word);
         let escaped = sieve::before(text, at, sieve::LONG).iter().any(|byte| b"%\\".contains(byte));
         match line_break(&text[at..]) {
             gap if gap > 0 && (escaped || may_wrap(&text[..at])) => at += gap,

@@ -84,6 +84,19 @@ fn a_credential_is_found_in_every_spelling_in_a_file_and_in_a_patch() {
 }
 
 #[test]
+fn a_value_is_found_however_its_name_is_spelled() {
+    let value = random(ALNUM, 32);
+    for (line, rule) in [
+        (format!("\x1b[1mapi_token\x1b[0m: {value}"), "generic-secret"),
+        (format!("api_to\u{200b}ken = \"{value}\""), "generic-secret"),
+        (format!("{{\"api_t\\u006fken\": \"{value}\"}}"), "generic-secret"),
+        (format!("pass\u{200b}word = 'x!{}#'", &value[..12]), "generic-password"),
+    ] {
+        assert_eq!(blocked(format!("{line}\n")), [rule], "{line}");
+    }
+}
+
+#[test]
 fn a_known_value_is_also_found_reversed_spaced_out_and_broken_over_lines() {
     for key in [
         random(ALNUM, 40),
