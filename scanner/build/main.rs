@@ -80,14 +80,21 @@ fn main() {
 
 fn word_lists(lists: BTreeMap<String, String>) -> String {
     let names = Vec::from_iter(lists.keys().cloned()).join(", ");
-    let arms = lists.iter().map(|(name, words)| {
+    let tests = lists.iter().map(|(name, words)| {
         let words = Vec::from_iter(words.split_whitespace().map(|word| format!("b{word:?}")));
         format!("Self::{name} => matches!(word, {}),", words.join(" | "))
     });
+    let texts = lists.iter().map(|(name, words)| format!("Self::{name} => {words:?},"));
     format!(
         "#[derive(Clone, Copy)] pub enum Words {{ {names} }}
-        impl Words {{ pub fn has(self, word: &[u8]) -> bool {{ match self {{ {} }} }} }}",
-        String::from_iter(arms)
+        impl Words {{
+            pub fn has(self, word: &[u8]) -> bool {{ match self {{ {} }} }}
+            pub fn all(self) -> impl Iterator<Item = &'static str> {{
+                match self {{ {} }}.split_whitespace()
+            }}
+        }}",
+        String::from_iter(tests),
+        String::from_iter(texts)
     )
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteSlice;
+use gix_quote::ansi_c;
 
 use crate::sieve;
 
@@ -152,27 +153,6 @@ fn file_name(field: &[u8]) -> Arc<str> {
     let field = field.split_str("\t").next().unwrap_or_default();
     // Cutting a name short could leave a part of a credential that is no longer recognised.
     let field = if field.len() > LONGEST_PATH { b"(overlong name)" } else { field };
-    let name = match field {
-        [b'"', quoted @ .., b'"'] => unquote(quoted),
-        plain => plain.to_vec(),
-    };
+    let name = ansi_c::undo(field.as_bstr()).map_or(field.as_bstr().into(), |(name, _)| name);
     name.strip_prefix(b"a/").or(name.strip_prefix(b"b/")).unwrap_or(&name).to_str_lossy().into()
-}
-
-fn unquote(mut quoted: &[u8]) -> Vec<u8> {
-    let mut name = Vec::new();
-    loop {
-        let byte;
-        (byte, quoted) = match quoted {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
-                ((a & 7) << 6 | (b & 7) << 3 | (c & 7), rest)
-            }
-            [b'\\', letter, rest @ ..] => {
-                (b"abtnvfr".find_byte(*letter).map_or(*letter, |index| 7 + index as u8), rest)
-            }
-            [byte, rest @ ..] => (*byte, rest),
-            [] => return name,
-        };
-        name.push_byte(byte);
-    }
 }

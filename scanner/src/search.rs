@@ -8,6 +8,7 @@ use crate::{
     detect::{
         self,
         formats::{Edges, Formats},
+        known::Finders,
     },
     hit::{self, Hit},
     randomness, sieve,
@@ -22,12 +23,14 @@ const EFFORT: usize = 32;
 const PAYLOAD_BYTES: usize = 256;
 
 pub fn search<'s>(scanner: &'s Scanner, text: &[u8]) -> Result<Vec<Hit<'s>>, Limit> {
-    let mut search = Search { scanner, allowance: EFFORT * (text.len() + 4096), depth: 0 };
+    let (known, allowance) = (scanner.known.finders(), EFFORT * (text.len() + 4096));
+    let mut search = Search { scanner, known, allowance, depth: 0 };
     search.layer(text, Edges::Checked).map(hit::resolve)
 }
 
 struct Search<'s> {
     scanner: &'s Scanner,
+    known: Finders<'s>,
     allowance: usize,
     depth: u32,
 }
@@ -35,7 +38,7 @@ struct Search<'s> {
 impl<'s> Search<'s> {
     fn layer(&mut self, text: &[u8], edges: Edges) -> Result<Vec<Hit<'s>>, Limit> {
         let mut hits = Vec::new();
-        self.scanner.known.find(text, &mut hits);
+        self.known.find(text, &mut hits);
         self.scanner.custom.iter().for_each(|rule| rule.find(text, &mut hits));
         detect::at_keywords(text, &mut hits);
 

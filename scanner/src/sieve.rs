@@ -44,6 +44,15 @@ pub fn leading(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
     text.iter().position(|&byte| !test(byte)).unwrap_or(text.len())
 }
 
+/// As [`leading`], for a run that is likely to be long or random, where a branch on each byte
+/// would cost most.
+#[inline]
+pub fn leading_run(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
+    let passes = |chunk: &&[u8; LONG]| chunk.iter().fold(true, |all, &byte| all & test(byte));
+    let whole = LONG * text.as_chunks().0.iter().take_while(passes).count();
+    whole + leading(&text[whole..], test)
+}
+
 /// How many bytes at the end of `text` pass `test`.
 pub fn trailing(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
     text.iter().rev().position(|&byte| !test(byte)).unwrap_or(text.len())
@@ -82,7 +91,9 @@ pub fn after(text: &[u8], start: usize, length: usize) -> &[u8] {
 
 /// The maximal runs of at least [`LONG`] bytes that pass `test`.
 pub fn runs(text: &[u8], test: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
-    let passing = Bits::of(text, |_, byte, _| test(byte));
+    // Most of what is decoded is too short to be worth classifying.
+    let passing =
+        if text.len() < LONG { Bits::default() } else { Bits::of(text, |_, byte, _| test(byte)) };
     let (mut at, end) = (0, text.len());
     iter::from_fn(move || {
         while at + LONG <= end {
@@ -138,6 +149,7 @@ fn stretches(bits: u64, shifts: [u32; 4]) -> u64 {
 }
 
 /// One bit for each byte of a text, and zeros after them.
+#[derive(Default)]
 struct Bits(Vec<u64>);
 
 impl Bits {

@@ -1,7 +1,7 @@
 //! Scans one input of any size, on every core and in bounded memory.
 
 use std::{
-    io::Read,
+    io::{self, Read},
     num::NonZero,
     sync::{
         LazyLock, Mutex,
@@ -63,8 +63,8 @@ impl Scanner {
         let mut source = Source { reader: Some(reader), splitter: Splitter::default() };
         // One byte more shows the end of the input without growing the buffer.
         source.splitter.pending.reserve_exact(source.splitter.wanted().min(size.saturating_add(1)));
-        let unreadable = |source| self.unreadable(name, source);
-        let first = source.next().map_err(unreadable)?.expect("even empty input has a window");
+        let first = source.next().map_err(|error| self.unreadable(name, error))?;
+        let first = first.expect("even empty input has a window");
 
         let has_markers =
             matches!(reading, Reading::Diff | Reading::Additions) || locate::is_diff(&first.bytes);
@@ -73,22 +73,48 @@ impl Scanner {
         if first.last {
             return scan.window(&first, start);
         }
+        scan.in_parallel(first, source, start)
+    }
+}
 
+impl<R: Read> Source<R> {
+    fn next(&mut self) -> io::Result<Option<Window>> {
+        let Some(mut reader) = self.reader.take() else { return Ok(None) };
+        let wanted = self.splitter.wanted() as u64;
+        reader.by_ref().take(wanted).read_to_end(&mut self.splitter.pending)?;
+        let window = self.splitter.cut();
+        self.reader = (!window.last).then_some(reader);
+        Ok(Some(window))
+    }
+}
+
+impl Scan<'_> {
+    /// Threads take turns to read a window, and search their windows side by side.
+    fn in_parallel(
+        &self,
+        first: Window,
+        source: Source<impl Read + Send>,
+        start: Locator,
+    ) -> Result<Vec<Finding>, Error> {
         let shared = Mutex::new((Some(first), source, start));
         let lock = || shared.lock().expect("no thread panics");
-        let work = || {
-            let mut findings = Vec::new();
-            loop {
-                let mut guard = lock();
-                let (first, source, locator) = &mut *guard;
-                let window = first.take().map_or_else(|| source.next(), |first| Ok(Some(first)));
-                let Some(window) = window.map_err(unreadable)? else { return Ok(findings) };
+        let take_window = || -> io::Result<Option<(Window, Locator)>> {
+            let (first, source, locator) = &mut *lock();
+            let window = if first.is_some() { first.take() } else { source.next()? };
+            Ok(window.map(|window| {
                 let start = locator.clone();
                 locator.advance(&window.bytes[window.own.clone()]);
-                drop(guard);
-                findings
-                    .extend(scan.window(&window, start).inspect_err(|_| lock().1.reader = None)?);
+                (window, start)
+            }))
+        };
+        let work = || {
+            let unreadable = |error| self.scanner.unreadable(self.name, error);
+            let mut findings = Vec::new();
+            while let Some((window, start)) = take_window().map_err(unreadable)? {
+                let stop_reading = |_: &Error| lock().1.reader = None;
+                findings.extend(self.window(&window, start).inspect_err(stop_reading)?);
             }
+            Ok(findings)
         };
         thread::scope(|scope| {
             // If the system has no thread to spare, this one does the work.
@@ -101,20 +127,7 @@ impl Scanner {
             Ok(findings)
         })
     }
-}
 
-impl<R: Read> Source<R> {
-    fn next(&mut self) -> std::io::Result<Option<Window>> {
-        let Some(mut reader) = self.reader.take() else { return Ok(None) };
-        let wanted = self.splitter.wanted() as u64;
-        reader.by_ref().take(wanted).read_to_end(&mut self.splitter.pending)?;
-        let window = self.splitter.cut();
-        self.reader = (!window.last).then_some(reader);
-        Ok(Some(window))
-    }
-}
-
-impl Scan<'_> {
     /// `locator` stands at the start of the window's own part.
     fn window(&self, window: &Window, mut locator: Locator) -> Result<Vec<Finding>, Error> {
         let Self { scanner, .. } = self;

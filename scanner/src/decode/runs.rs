@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::LazyLock};
 
 use base64::{
-    Engine, alphabet,
-    engine::{GeneralPurpose, general_purpose::NO_PAD_INDIFFERENT},
+    Engine,
+    engine::{Simd, general_purpose::NO_PAD_INDIFFERENT},
 };
 
 use super::{Spliced, line_break};
@@ -13,12 +13,8 @@ use crate::{
     sieve::{self, LONG, within},
 };
 
-static BASE64: LazyLock<GeneralPurpose> = LazyLock::new(|| {
-    GeneralPurpose::new(
-        &alphabet::STANDARD,
-        NO_PAD_INDIFFERENT.with_decode_allow_trailing_bits(true),
-    )
-});
+static BASE64: LazyLock<Simd> =
+    LazyLock::new(|| Simd::standard(NO_PAD_INDIFFERENT.with_decode_allow_trailing_bits(true)));
 
 /// Takes decoded text, and a map from a span of it to the span that encodes it.
 pub type Visit<'a> =
@@ -99,7 +95,7 @@ impl<'t> Runs<'t> {
                 break;
             }
             let start = line.end + gap;
-            line = start..start + sieve::leading(&self.text[start..], is_base64);
+            line = start..start + sieve::leading_run(&self.text[start..], is_base64);
         }
         for byte in &mut self.run.bytes {
             *byte -=

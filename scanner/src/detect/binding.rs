@@ -24,12 +24,15 @@ impl<'t> Binding<'t> {
         let (mut assigned, mut skipped) = (false, false);
         for _ in 0..5 {
             let (rest, gap) = lead.split_at(lead.len() - sieve::trailing(lead, is_gap));
+            if !(skipped || binds(gap)) {
+                break;
+            }
             let run = sieve::suffix(rest, |byte| {
-                byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/'
+                sieve::is_alphanumeric(byte) | (byte == b'+') | (byte == b'/')
             });
             let is_data = run.len() >= 20 && randomness::is_random(run);
             let (rest, name) = rest.split_at(rest.len() - sieve::trailing(rest, is_name));
-            if name.is_empty() || is_data || !(skipped || binds(gap)) {
+            if name.is_empty() || is_data {
                 break;
             }
             assigned |= gap.starts_with(b"(") || gap.iter().any(|byte| b"=:>|".contains(byte));
@@ -55,7 +58,7 @@ impl<'t> Binding<'t> {
 }
 
 pub fn is_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    sieve::is_alphanumeric(byte) | (byte == b'_') | (byte == b'-') | (byte == b'.')
 }
 
 fn is_gap(byte: u8) -> bool {

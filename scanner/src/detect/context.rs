@@ -32,8 +32,8 @@ const LONGEST_PASSWORD: usize = 128;
 pub fn in_word(text: &[u8], word: Range<usize>, hits: &mut Vec<Hit<'_>>) {
     let mut start = word.start;
     while start + sieve::LONG <= word.end {
-        let mut end = start
-            + sieve::leading(&text[start..word.end], |byte| !matches!(byte, b'=' | b':' | b'|'));
+        let separator = memchr::memchr3(b'=', b':', b'|', &text[start..word.end]);
+        let mut end = separator.map_or(word.end, |length| start + length);
         let padding = sieve::leading(&text[end..word.end], |byte| byte == b'=');
         end += if end + padding == word.end { padding } else { 0 };
         let value = start..end - sieve::trailing(&text[start..end], |byte| byte == b'.');
@@ -78,8 +78,8 @@ pub fn after_name(text: &[u8], at: usize) -> Option<Hit<'static>> {
         .then(|| judge(text, value))?
 }
 
-/// Whether `value` is called, indexed, parameterised, interpolated or abridged, or is part of an address, as in
-/// `name@commit`.
+/// Whether `value` is called, indexed, parameterised, interpolated or abridged, or is part of an
+/// address, as in `name@commit`.
 fn is_code(text: &[u8], value: &Range<usize>) -> bool {
     const STARTS: &[&str] =
         &["$", "//", "./", "../", "~/", "sha1-", "sha256-", "sha384-", "sha512-"];
@@ -103,7 +103,7 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     }
     let unnamed = matches!(binding.role, Role::Unknown | Role::Identifier);
     if binding.role == Role::Harmless
-        || (unnamed && value.len() < sieve::LONG)
+        || (unnamed && !has_grounds(text, &span, &binding))
         || !randomness::is_random(value)
     {
         return None;
@@ -129,6 +129,17 @@ fn judge(text: &[u8], span: Range<usize>) -> Option<Hit<'static>> {
     })
 }
 
+/// Whether [`weigh`] could find anything against a value whose name says nothing. Most hashes, ids
+/// and lines of base64 end here, which costs a tenth of weighing them.
+fn has_grounds(text: &[u8], value: &Range<usize>, binding: &Binding) -> bool {
+    let by_name = || role::names_client(binding.name) || Mentions::names_vendor(binding.name);
+    let otherwise = || {
+        is_tagged_token(&text[value.clone()])
+            || Mentions::may_name_credential_before(text, value.start)
+    };
+    value.len() >= sieve::LONG && (by_name() || (binding.role == Role::Unknown && otherwise()))
+}
+
 /// Whether `value` is long and generated, and its name says more than `token` does. Hex needs
 /// more, since manuals are full of frameworks' sample `SECRET_KEY`s and of public search keys.
 fn is_convincing(value: &[u8], binding: &Binding) -> bool {
@@ -144,8 +155,7 @@ fn is_convincing(value: &[u8], binding: &Binding) -> bool {
 /// How much the surroundings say against a random `value`. The less its name says, the more the
 /// value itself must look like a key.
 fn weigh(value: &[u8], binding: &Binding, nearby: &Mentions, fits_vendor: bool) -> Option<Level> {
-    let named_vendor =
-        !nearby.vendors.is_empty() && !Mentions::within(binding.name).vendors.is_empty();
+    let named_vendor = !nearby.vendors.is_empty() && Mentions::names_vendor(binding.name);
     let short = value.len() < sieve::LONG;
     let typed = || randomness::is_patterned(value);
     let plain_key =

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use memchr::memmem;
+use memchr::memmem::Finder;
 use zeroize::Zeroizing;
 
 use crate::{
@@ -45,7 +45,7 @@ impl Known {
         for value in values.iter().map(|value| value.as_bytes()).filter(|value| !is_stand_in(value))
         {
             let reversed = Secret::new(value.iter().rev().copied().collect());
-            let squeezed = squeeze(value);
+            let squeezed = Secret::new(squeeze(value));
             let pieces = squeezed.chunks_exact(PIECE.max(squeezed.len() / 3));
             for piece in pieces
                 .filter(|piece| randomness::is_unguessable(piece) && randomness::is_random(piece))
@@ -62,7 +62,7 @@ impl Known {
     }
 
     fn add(&mut self, form: &[u8]) {
-        let squeezed = squeeze(form);
+        let squeezed = Secret::new(squeeze(form));
         let spelling = (squeezed.len() < DISTINCTIVE).then(|| Secret::new(form.to_vec()));
         if squeezed.len() >= 6 {
             self.squeezed.push(Needle { squeezed, spelling });
@@ -83,6 +83,21 @@ impl Known {
         }
     }
 
+    /// Setting up the searches costs more than most decoded texts take to search.
+    pub fn finders(&self) -> Finders<'_> {
+        Finders {
+            exact: self.exact.iter().map(|value| Finder::new(&**value)).collect(),
+            squeezed: self.squeezed.iter().map(|it| (it, Finder::new(&*it.squeezed))).collect(),
+        }
+    }
+}
+
+pub struct Finders<'k> {
+    exact: Vec<Finder<'k>>,
+    squeezed: Vec<(&'k Needle, Finder<'k>)>,
+}
+
+impl Finders<'_> {
     pub fn find(&self, text: &[u8], hits: &mut Vec<Hit<'_>>) {
         if self.exact.is_empty() {
             return;
@@ -90,13 +105,13 @@ impl Known {
         let mut report =
             |span| hits.push(Hit::new(RULE.id, Level::Block, Evidence::Known, text, span));
         for value in &self.exact {
-            memmem::find_iter(text, &**value).for_each(|at| report(at..at + value.len()));
+            value.find_iter(text).for_each(|at| report(at..at + value.needle().len()));
         }
         let squeezed = squeeze(text);
-        for needle in &self.squeezed {
+        for (needle, finder) in &self.squeezed {
             let mut origins = (0..text.len()).filter(|&at| is_kept(text, at));
             let mut passed = 0;
-            for at in memmem::find_iter(&squeezed, &*needle.squeezed) {
+            for at in finder.find_iter(&squeezed) {
                 let mut origin = |skip| origins.nth(skip).expect("a squeezed byte has an origin");
                 let span = origin(at - passed)..origin(needle.squeezed.len() - 2) + 1;
                 passed = at + needle.squeezed.len();
@@ -137,13 +152,18 @@ fn is_kept(text: &[u8], at: usize) -> bool {
 }
 
 /// The letters and digits of `text`, in lower case.
-fn squeeze(text: &[u8]) -> Secret {
-    let (mut squeezed, mut length, mut previous) = (vec![0; text.len()], 0, 0);
-    for &byte in text {
-        squeezed[length] = byte | 0x20;
-        length += usize::from(keeps(previous, byte));
-        previous = byte;
+fn squeeze(text: &[u8]) -> Vec<u8> {
+    // Two passes without a branch, of which the first is vectorised.
+    let letter = |previous, byte: u8| (byte | 0x20) * u8::from(keeps(previous, byte));
+    let mut letters = Vec::with_capacity(text.len());
+    letters.extend(text.first().map(|&first| letter(0, first)));
+    letters.extend(text.array_windows().map(|&[previous, byte]| letter(previous, byte)));
+    let mut length = 0;
+    for at in 0..letters.len() {
+        let letter = letters[at];
+        letters[length] = letter;
+        length += usize::from(letter != 0);
     }
-    squeezed.truncate(length);
-    Secret::new(squeezed)
+    letters.truncate(length);
+    letters
 }

@@ -89,8 +89,11 @@ pub fn names_owner(name: &[u8]) -> bool {
 
 /// Whether `name` is that of a client or its id, as `AcmeClient` and `client_id` are.
 pub fn names_client(name: &[u8]) -> bool {
-    let words = Vec::from_iter(words(name).map(|(_, word)| word.to_ascii_lowercase())).concat();
-    words.ends_with(b"client") || words.ends_with(b"clientid")
+    let backwards = || name.iter().rev().filter(|byte| byte.is_ascii_alphabetic());
+    let ends_with = |ending: &str| {
+        backwards().map(u8::to_ascii_lowercase).take(ending.len()).eq(ending.bytes().rev())
+    };
+    ends_with("client") || ends_with("clientid")
 }
 
 /// The words of `camelCase`, `snake_case` or `HTTPHeader2`, each with its position.

@@ -1,21 +1,20 @@
 //! What a random-looking value is, going by the value alone.
 
+use bstr::ByteSlice;
+
 use super::role::Role;
 use crate::{randomness, sieve};
 
 /// Whether `value` is built as most services now build their tokens: a short tag, an underscore,
 /// and more random characters than the id of a record has.
 pub fn is_tagged_token(value: &[u8]) -> bool {
-    let body = sieve::suffix(value, |byte| byte.is_ascii_alphanumeric());
-    let Some((&separator @ (b'_' | b'-'), tags)) = value[..value.len() - body.len()].split_last()
-    else {
-        return false;
-    };
+    let Some(at) = sieve::after(value, 0, 16).rfind_byteset("_-") else { return false };
+    let (tags, separator, body) = (&value[..at], value[at], &value[at + 1..]);
     let is_tag = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
     if body.len() < 24
-        || !(2..16).contains(&tags.len())
+        || !matches!(tags, [b'a'..=b'z', _, ..])
         || !tags.iter().all(is_tag)
-        || !tags[0].is_ascii_lowercase()
+        || !body.iter().all(u8::is_ascii_alphanumeric)
     {
         return false;
     }
