@@ -7,9 +7,7 @@ use patchlock_protocol::Failure;
 /// `bytes` as an editor shows them: a byte order mark decides the encoding, and lines end in LF.
 pub fn decode(bytes: &[u8], name: &str) -> Result<String, Failure> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => {
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-        }
+        (text, _, false) if !text.contains('\0') => Ok(with_line_feeds(&text)),
         _ => Err(Failure::usage(format!("{name} is not UTF-8 text; save it as UTF-8"))),
     }
 }
@@ -24,7 +22,11 @@ pub fn read_file(path: &Path, max_bytes: usize) -> Result<String, Failure> {
 
 /// For logs and the like, in which a stray byte is no reason to stop.
 pub fn decode_lossy(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    with_line_feeds(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub fn read_file_lossy(path: &Path, max_bytes: usize) -> Result<String, Failure> {

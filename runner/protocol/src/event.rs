@@ -120,6 +120,12 @@ pub enum CheckedTree {
     Patch,
 }
 
+impl Usage {
+    pub fn all_input(&self) -> u64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+}
+
 impl Event {
     #[must_use]
     pub fn without_quotes(mut self) -> Self {

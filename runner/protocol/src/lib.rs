@@ -1,4 +1,4 @@
-//! The words that the launcher, its children and the bundle share. Types only.
+//! The words that the launcher, its children and the bundle share.
 #![forbid(unsafe_code)]
 
 pub mod adapter;

@@ -2,21 +2,14 @@
 
 use std::str::FromStr;
 
+use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Micros;
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    Eq,
-    PartialEq,
-    Deserialize,
-    Serialize,
-    clap::ValueEnum,
-    schemars::JsonSchema,
+    Clone, Copy, Debug, Default, Eq, PartialEq, Deserialize, Serialize, ValueEnum, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
@@ -79,8 +72,8 @@ impl Provider {
     PartialOrd,
     Deserialize,
     Serialize,
-    clap::ValueEnum,
-    schemars::JsonSchema,
+    ValueEnum,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Wire {

@@ -41,8 +41,7 @@ impl fmt::Display for Event {
             Self::Sandbox { tier, why } => write!(f, "sandbox {tier}: {why}"),
             Self::Step { step } => step.fmt(f),
             Self::ModelRequest { model, usage: Some(usage), cost_micros } => {
-                let input =
-                    usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
+                let input = usage.all_input();
                 write!(f, "model {model}: {input} tokens in, {} out, {cost_micros}", usage.output)
             }
             Self::ModelRequest { model, usage: None, cost_micros } => {

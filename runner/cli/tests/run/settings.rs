@@ -3,7 +3,7 @@
 use patchlock_scripted_model::{ScriptedModel, Turn};
 use patchlock_testkit::{Repo, Run};
 
-use crate::{KEY, repo, run, script};
+use crate::{KEY, prompt, repo, run, script};
 
 fn configured(config: impl AsRef<[u8]>) -> Repo {
     let repo = repo();
@@ -34,6 +34,15 @@ fn the_configuration_reads_the_same_however_it_was_saved() {
     for nothing in ["", "\n", "# Nothing yet.\n", "---\n"] {
         script(&configured(nothing), "echo > a.txt").run().exits(0);
     }
+}
+
+#[test]
+fn rules_that_are_too_long_to_send_are_refused_and_not_cut() {
+    let (repo, model) = (repo(), ScriptedModel::start(vec![Turn::say("Done.")]).unwrap());
+    repo.write("AGENTS.md", "Use tabs.\n".repeat(30_000));
+    repo.commit();
+    prompt(&repo, &model).run().exits(2).says("AGENTS.md is larger than 256 KiB; shorten it");
+    assert!(model.requests().is_empty());
 }
 
 #[test]

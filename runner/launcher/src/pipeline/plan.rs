@@ -15,6 +15,8 @@ use crate::{Secrets, Settings, children::scanner::Catalogue, expand_home, text};
 /// For a role, a schema or the project's rules, all of which the model is sent.
 const MAX_FILE_BYTES: usize = 256 << 10;
 
+const RULES_FILE: &str = "AGENTS.md";
+
 pub struct Plan<'a> {
     pub settings: Settings,
     pub key: Option<&'a ApiKey>,
@@ -95,15 +97,12 @@ impl<'a> Plan<'a> {
     }
 
     pub fn job(&self, base: &Base, prompt: &str, untrusted: &[Untrusted]) -> Result<Job, Failure> {
-        let rules = base.read("AGENTS.md").map_err(Failure::usage)?;
-        let rules =
-            rules.map(|bytes| text::decode_lossy(&bytes[..bytes.len().min(MAX_FILE_BYTES)]));
         let settings = &self.settings;
         let mut job = Job {
             mode: self.mode(),
             prompt: prompt.to_owned(),
             untrusted: untrusted.to_vec(),
-            project_rules: rules,
+            project_rules: project_rules(base)?,
             checks: settings.check.clone(),
             model: settings.model_choice(),
             agent: self.agent(),
@@ -121,9 +120,16 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// All of them or none: the agent would break a rule that was cut off.
+fn project_rules(base: &Base) -> Result<Option<String>, Failure> {
+    let Some(bytes) = base.read(RULES_FILE).map_err(Failure::usage)? else { return Ok(None) };
+    text::within(bytes.len(), RULES_FILE, MAX_FILE_BYTES)?;
+    Ok(Some(text::decode_lossy(&bytes)))
+}
+
 fn read_role(base: &Base, name: &str) -> Result<Role, Failure> {
     let path = Role::path(name).map_err(Failure::usage)?;
-    Role::parse(committed(base, &path)?.as_bytes())
+    Role::parse(&committed(base, &path)?)
         .map_err(|error| Failure::usage(format!("{path}: {error}")))
 }
 
@@ -139,6 +145,7 @@ fn output_schema(
         (None, None) => return Ok(None),
     };
     serde_json::from_str(&schema)
+        .map(Some)
         .map_err(|error| Failure::usage(format!("{} is not JSON: {error}", path.display())))
 }
 

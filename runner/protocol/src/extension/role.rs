@@ -4,8 +4,6 @@ use serde::Deserialize;
 
 use crate::Job;
 
-const MAX_BYTES: usize = 256 * 1024;
-
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Role {
@@ -24,10 +22,6 @@ pub struct Role {
 pub enum RoleError {
     #[error("a role's name has only letters, digits, `-` and `_`; leave out the folder and `.md`")]
     Name,
-    #[error("it is larger than {} KiB; shorten it", MAX_BYTES / 1024)]
-    TooLarge,
-    #[error("it is not UTF-8 text; save it as UTF-8")]
-    NotText,
     #[error("it must start with its settings between two lines of `---`, even if it has none")]
     FrontMatter,
     #[error("{0}")]
@@ -54,12 +48,8 @@ impl Role {
     }
 
     /// Reads all of it or none: a limit that was skipped would widen the run.
-    pub fn parse(bytes: &[u8]) -> Result<Self, RoleError> {
-        if bytes.len() > MAX_BYTES {
-            return Err(RoleError::TooLarge);
-        }
-        let text = std::str::from_utf8(bytes).map_err(|_| RoleError::NotText)?;
-        let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    pub fn parse(text: &str) -> Result<Self, RoleError> {
+        let lines: Vec<&str> = text.lines().collect();
         let mut parts = lines.splitn(3, |line| line.trim_end() == "---");
         let (Some(above), Some(settings), Some(prompt)) =
             (parts.next(), parts.next(), parts.next())
@@ -105,33 +95,32 @@ mod tests {
 
     #[test]
     fn a_role_reads_the_same_however_it_was_saved() {
-        let role = Role::parse(DOCS.as_bytes()).unwrap();
+        let role = Role::parse(DOCS).unwrap();
         assert_eq!(
             (role.writable(), &*role.prompt),
             (&["docs/**".into()][..], "Write.\n---\nWell.")
         );
-        for saved in [DOCS.replace('\n', "\r\n"), format!("\u{feff}{DOCS}"), format!("\n{DOCS}")] {
-            assert_eq!(Role::parse(saved.as_bytes()).unwrap(), role);
+        for saved in [DOCS.replace('\n', "\r\n"), format!("\n{DOCS}")] {
+            assert_eq!(Role::parse(&saved).unwrap(), role);
         }
     }
 
     #[test]
     fn no_settings_limit_nothing_and_a_bare_key_allows_nothing() {
-        assert_eq!(Role::parse(b"---\n---\nGo.").unwrap().tools, None);
-        assert_eq!(Role::parse(b"---\ntools:\n---\nGo.").unwrap().tools, Some(Vec::new()));
+        assert_eq!(Role::parse("---\n---\nGo.").unwrap().tools, None);
+        assert_eq!(Role::parse("---\ntools:\n---\nGo.").unwrap().tools, Some(Vec::new()));
     }
 
     #[test]
     fn a_role_that_cannot_be_read_whole_is_refused() {
         for (text, message) in [
-            (&b"---\ntools: [read]\nGo."[..], "two lines of `---`"),
-            (b"# Title\n---\ntools: [read]\n---\nGo.", "two lines of `---`"),
-            (b"---\nmodel: m\ntool: [read]\n---\nGo.", "line 3"),
-            (b"---\nallow-host: [example.com]\n---\nGo.", "unknown field `allow-host`"),
-            (b"---\ntools: [read]\ntools: [shell]\n---\nGo.", "duplicate"),
-            (b"---\nwritable:\n---\nGo.", "--mode review"),
-            (b"---\n---\n\n", "no prompt"),
-            (b"---\n---\ncaf\xe9", "not UTF-8"),
+            ("---\ntools: [read]\nGo.", "two lines of `---`"),
+            ("# Title\n---\ntools: [read]\n---\nGo.", "two lines of `---`"),
+            ("---\nmodel: m\ntool: [read]\n---\nGo.", "line 3"),
+            ("---\nallow-host: [example.com]\n---\nGo.", "unknown field `allow-host`"),
+            ("---\ntools: [read]\ntools: [shell]\n---\nGo.", "duplicate"),
+            ("---\nwritable:\n---\nGo.", "--mode review"),
+            ("---\n---\n\n", "no prompt"),
         ] {
             let error = Role::parse(text).unwrap_err().to_string();
             assert!(error.contains(message), "{error}");
