@@ -20,6 +20,7 @@ use std::process::ExitCode;
 use patchlock_protocol::Failure;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a task in a sandbox and publish a scanned patch
     Run(Box<run::Args>),
