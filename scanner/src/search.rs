@@ -23,7 +23,7 @@ const EFFORT: usize = 32;
 const PAYLOAD_BYTES: usize = 256;
 
 pub fn search<'s>(scanner: &'s Scanner, text: &[u8]) -> Result<Vec<Hit<'s>>, Limit> {
-    let (known, allowance) = (scanner.known.finders(), EFFORT * (text.len() + 4096));
+    let (known, allowance) = (scanner.known.finders(text.len()), EFFORT * (text.len() + 4096));
     let mut search = Search { scanner, known, allowance, depth: 0 };
     search.layer(text, Edges::Checked).map(hit::resolve)
 }

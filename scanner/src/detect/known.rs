@@ -83,11 +83,14 @@ impl Known {
         }
     }
 
-    /// Setting up the searches costs more than most decoded texts take to search.
-    pub fn finders(&self) -> Finders<'_> {
+    /// For a text of `length` bytes and all that is decoded from it, which is never longer.
+    /// Setting a search up costs more than running it on a short text.
+    pub fn finders(&self, length: usize) -> Finders<'_> {
+        let exact = self.exact.iter().filter(|value| value.len() <= length);
+        let squeezed = self.squeezed.iter().filter(|needle| needle.squeezed.len() <= length);
         Finders {
-            exact: self.exact.iter().map(|value| Finder::new(&**value)).collect(),
-            squeezed: self.squeezed.iter().map(|it| (it, Finder::new(&*it.squeezed))).collect(),
+            exact: exact.map(|value| Finder::new(&**value)).collect(),
+            squeezed: squeezed.map(|needle| (needle, Finder::new(&*needle.squeezed))).collect(),
         }
     }
 }
@@ -99,13 +102,13 @@ pub struct Finders<'k> {
 
 impl Finders<'_> {
     pub fn find(&self, text: &[u8], hits: &mut Vec<Hit<'_>>) {
-        if self.exact.is_empty() {
-            return;
-        }
         let mut report =
             |span| hits.push(Hit::new(RULE.id, Level::Block, Evidence::Known, text, span));
         for value in &self.exact {
             value.find_iter(text).for_each(|at| report(at..at + value.needle().len()));
+        }
+        if self.squeezed.is_empty() {
+            return;
         }
         let squeezed = squeeze(text);
         for (needle, finder) in &self.squeezed {
