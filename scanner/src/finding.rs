@@ -14,6 +14,9 @@ pub struct Finding {
     pub line: u64,
     pub fingerprint: String,
     pub level: Level,
+    /// It is on a line that a diff removes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub removed: bool,
 }
 
 impl Finding {

@@ -42,8 +42,18 @@ pub struct Locator {
 pub struct Change<'a> {
     pub path: &'a str,
     pub line: u64,
-    /// The line is context, or is being removed.
-    pub old: bool,
+    marker: u8,
+}
+
+impl Change<'_> {
+    /// Whether the line is context, or is being removed.
+    pub fn is_old(&self) -> bool {
+        self.marker != b'+'
+    }
+
+    pub fn is_removed(&self) -> bool {
+        self.marker == b'-'
+    }
 }
 
 #[derive(Clone, Default)]
@@ -89,7 +99,7 @@ impl Locator {
     pub fn change(&self) -> Option<Change<'_>> {
         let diff = self.diff.as_ref()?;
         let (line, marker) = diff.line.unwrap_or((1, b'+'));
-        Some(Change { path: diff.path.as_ref()?, line: line.max(1), old: marker != b'+' })
+        Some(Change { path: diff.path.as_ref()?, line: line.max(1), marker })
     }
 }
 

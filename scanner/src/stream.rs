@@ -12,7 +12,7 @@ use std::{
 
 use crate::{
     Error, Finding, Limit, Scanner,
-    locate::{self, Locator},
+    locate::{self, Change, Locator},
     sample,
     search::search,
     window::{Splitter, Window},
@@ -154,9 +154,10 @@ impl Scan<'_> {
                 (path, redacted_path) = (file.into(), scanner.redact_text(file).into());
             }
             let fingerprint = hit.fingerprint(&redacted_path);
-            let old = change.as_ref().is_some_and(|change| change.old)
+            let old = change.as_ref().is_some_and(Change::is_old)
                 && !adds_to(&window.bytes[hit.span.clone()]);
             if !(scanner.accepts(hit, &fingerprint) || old && self.reading == Reading::Additions) {
+                let removed = self.reading != Reading::File && change.as_ref().is_some_and(Change::is_removed);
                 let level =
                     change.map_or(hit.level, |change| sample::level_in(change.path, hit, old));
                 findings.push(Finding {
@@ -165,6 +166,7 @@ impl Scan<'_> {
                     line,
                     fingerprint,
                     level,
+                    removed,
                 });
             }
         }

@@ -37,3 +37,12 @@ fn holders(repo: &Repo, text: &str) -> Vec<String> {
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     names.filter(|name| bundle_text(repo, name).contains(text)).collect()
 }
+
+#[test]
+fn a_possible_secret_that_is_removed_is_not_marked_on_a_line_of_the_new_file() {
+    let repo = Repo::with(&[("app.ini", "password = \"Winter2024\"\nport = 80\n")]);
+    run(&repo, &["--command", "sed -i /password/d app.ini"]).run().exits(0);
+    let risk = &repo.result()["risks"][0];
+    assert_eq!((&risk["kind"], &risk["line"]), (&"possible_secret".into(), &().into()));
+    assert!(risk["detail"].as_str().unwrap().ends_with("line 1 of the old file, which is removed"));
+}

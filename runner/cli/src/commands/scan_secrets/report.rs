@@ -42,7 +42,8 @@ pub fn findings(
 }
 
 fn text(findings: &[Reported], blocking: usize, out: &mut impl Write) -> io::Result<()> {
-    for Reported { finding: Finding { rule, path, line, fingerprint, level }, commit } in findings {
+    for Reported { finding, commit } in findings {
+        let Finding { rule, path, line, fingerprint, level, .. } = finding;
         let commit = commit.as_ref().map_or(String::new(), |id| format!("{id:.12} "));
         let place = Printable(format!("{commit}{}:{line}:", path.replace('\n', "\\n")));
         writeln!(out, "{place} {level} {rule}, fingerprint {fingerprint}")?;
