@@ -1,14 +1,14 @@
 //! The `patchlock` binary: arguments and presentation only.
 
 mod commands;
+mod console;
+mod flags;
 mod progress;
 mod sample;
-mod shell;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::Parser;
-use patchlock_protocol::Printable;
 
 /// Runs a coding agent unattended in a sandbox, and publishes its patch only after a scan.
 #[derive(Parser)]
@@ -21,7 +21,7 @@ struct Cli {
 fn main() -> ExitCode {
     patchlock_sandbox::enter_if_helper();
     Cli::parse().command.run().unwrap_or_else(|failure| {
-        writeln!(std::io::stderr(), "error: {}", Printable(&failure)).ok();
+        console::remark(format_args!("error: {failure}"));
         ExitCode::from(failure.outcome.exit_code())
     })
 }

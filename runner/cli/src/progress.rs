@@ -11,16 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use patchlock_launcher::Observer;
 use patchlock_protocol::{CheckResult, Event, Micros, Printable};
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Output {
-    /// For people
-    #[default]
-    Text,
-    /// The result, as one JSON object
-    Json,
-    /// Each event and then the result, a JSON object a line
-    Jsonl,
-}
+use crate::{console::print_json, flags::Output};
 
 /// Clears the live line when dropped.
 pub struct Progress {
@@ -63,13 +54,6 @@ impl Drop for Progress {
             line.finish_and_clear();
         }
     }
-}
-
-/// A reader that has gone away must not cost the run its bundle, so nothing here can fail.
-pub fn print_json(value: &impl serde::Serialize) {
-    let line = serde_json::to_string(value).expect("plain data");
-    // The same JSON, which a CI runner does not take for a command.
-    writeln!(std::io::stdout(), "{}", line.replace("##", "#\\u0023")).ok();
 }
 
 fn print_event(event: &Event) {

@@ -6,9 +6,9 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderValue, header};
-use patchlock_protocol::{ApiKey, Failure, ModelChoice, Provider, Wire};
+use patchlock_protocol::{ApiKey, Failure, ModelChoice, Provider, Wire, is_loopback};
 use reqwest::{Client, Response};
-use url::{Host, Url};
+use url::Url;
 use zeroize::Zeroizing;
 
 use crate::fault::causes;
@@ -101,14 +101,6 @@ impl Endpoint {
 
     pub fn origin(&self) -> String {
         self.base.0.origin().ascii_serialization()
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
     }
 }
 

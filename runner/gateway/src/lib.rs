@@ -23,7 +23,6 @@ mod server;
 mod wire;
 
 pub use conversation::{Conversation, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn};
-pub use endpoint::is_loopback;
 pub use error::Error;
 pub use fault::causes;
 pub use gateway::{Gateway, check};

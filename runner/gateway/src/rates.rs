@@ -40,7 +40,7 @@ impl Rates {
     }
 
     pub fn cost(&self, usage: Usage) -> Micros {
-        let (input_percent, output_percent) = self.percentages(input_tokens(usage));
+        let (input_percent, output_percent) = self.percentages(usage.all_input());
         let scaled = [
             (usage.input, self.input, input_percent),
             (usage.cache_read, self.cache_read, input_percent),
@@ -83,12 +83,8 @@ impl Rates {
     }
 }
 
-pub(crate) fn input_tokens(usage: Usage) -> u64 {
-    usage.input.saturating_add(usage.cache_read).saturating_add(usage.cache_write)
-}
-
 pub(crate) fn all_tokens(usage: Usage) -> u64 {
-    input_tokens(usage).saturating_add(usage.output)
+    usage.all_input().saturating_add(usage.output)
 }
 
 #[cfg(test)]

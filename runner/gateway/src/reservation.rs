@@ -49,7 +49,7 @@ impl Reservation {
             return Err(Error::Accounting(format!(
                 "the provider reports {} input and {} output tokens, which cost {cost}, for a \
                  request that could cost at most {reserved}",
-                rates::input_tokens(usage),
+                usage.all_input(),
                 usage.output,
             )));
         }

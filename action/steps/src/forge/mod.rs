@@ -156,12 +156,7 @@ impl Forge {
 }
 
 fn is_private_channel(url: &Url) -> bool {
-    let loopback = match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(url::Host::Domain("localhost")),
-    };
-    url.scheme() == "https" || url.scheme() == "http" && loopback
+    url.scheme() == "https" || (url.scheme() == "http" && patchlock_protocol::is_loopback(url))
 }
 
 /// Makes `text` one segment of a route, or one value of its query.

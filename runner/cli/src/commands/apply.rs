@@ -7,10 +7,8 @@ use patchlock_proposal::{Base, apply::Applied};
 use patchlock_protocol::{Failure, Outcome};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::{
-    show::print,
-    verify::{TrustArgs, verified},
-};
+use super::verify::{TrustArgs, verified};
+use crate::console::print;
 
 #[derive(clap::Args)]
 pub struct Args {

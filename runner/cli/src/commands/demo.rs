@@ -12,7 +12,9 @@ use serde_json::json;
 
 use super::run::{aborted, new_bundle_folder, signer};
 use crate::{
-    progress::{Output, Progress},
+    console::say,
+    flags::{Output, RunFlags},
+    progress::Progress,
     sample,
 };
 
@@ -28,15 +30,13 @@ const FIX: &str = "A test of slug.sh fails. Fix the cause, and add a test for it
 const LEAK: &str = "Add a script that publishes the release notes.";
 
 #[derive(clap::Args)]
+#[command(mut_arg("key_stdin", |flag| flag.requires("live")))]
 pub struct Args {
     /// Give the first task to a real model, with your key
     #[arg(long)]
     live: bool,
-    /// Read the key from standard input, in place of PATCHLOCK_API_KEY
-    #[arg(long, requires = "live")]
-    key_stdin: bool,
     #[command(flatten)]
-    settings: Settings,
+    flags: RunFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 fn perform(args: &Args) -> Result<ExitCode, Abort> {
-    let taken = Secrets::take(args.key_stdin)?;
+    let taken = args.flags.take_secrets()?;
     let secrets = if args.live {
         taken
     } else {
@@ -56,7 +56,7 @@ fn perform(args: &Args) -> Result<ExitCode, Abort> {
     let stage = Stage { base, secrets, owner };
     if args.live {
         heading(&format!("A real model gets this task: {FIX}"));
-        return Ok(stage.play(FIX, &args.settings)?.outcome.exit_code().into());
+        return Ok(stage.play(FIX, &args.flags.settings)?.outcome.exit_code().into());
     }
 
     say("The model here is scripted: no key, no network, no cost. Everything else is real.");
@@ -75,7 +75,7 @@ fn perform(args: &Args) -> Result<ExitCode, Abort> {
             base_url: Some(model.base_url()),
             ..Settings::parse(b"{model: scripted, price: '0,0', max-repairs: 0, agent: builtin}")?
         };
-        let result = stage.play(task, &scripted.or(&args.settings))?;
+        let result = stage.play(task, &scripted.or(&args.flags.settings))?;
         if result.outcome != expected {
             let advice = "the demo did not go as scripted; `patchlock doctor` may say why";
             return Err(Failure::internal(advice).into());
@@ -106,7 +106,7 @@ impl Stage {
         drop(progress);
         say("");
         super::show::print_bundle(&out)?;
-        say(&format!("\nReport: {}", out.join("report.html").display()));
+        say(format_args!("\nReport: {}", out.join("report.html").display()));
         Ok(result)
     }
 }
@@ -136,9 +136,5 @@ fn leaking() -> Vec<Turn> {
 
 fn heading(title: &str) {
     let bold = anstyle::Style::new().bold();
-    say(&format!("\n{bold}{title}{bold:#}"));
-}
-
-fn say(line: &str) {
-    writeln!(anstream::stdout(), "{line}").ok();
+    writeln!(anstream::stdout(), "\n{bold}{title}{bold:#}").ok();
 }

@@ -10,7 +10,9 @@ use std::{
 use clap::ValueEnum;
 use patchlock_github::init::{ActionRef, Project, Workflow, ci_workflows, configuration, detect};
 use patchlock_launcher::{CONFIG_FILE, KEY_VARIABLE};
-use patchlock_protocol::{Failure, Printable};
+use patchlock_protocol::Failure;
+
+use crate::console::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,10 +54,10 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     for workflow in &workflows {
         args.write(&root, workflow.path(), &workflow.render(&action, &root))?;
     }
-    println!("\nWhat remains:");
+    say("\nWhat remains:");
     let unpublished = args.action.is_none().then_some(&action);
     for (number, step) in (1..).zip(remaining(&root, &projects, &workflows, unpublished)) {
-        println!("  {number}. {step}");
+        say(format_args!("  {number}. {step}"));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -82,12 +84,12 @@ impl Args {
     fn write(&self, root: &Path, name: &str, text: &str) -> Result<(), Failure> {
         let path = root.join(name);
         if fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
-            println!("unchanged {name}");
+            say(format_args!("unchanged {name}"));
             return Ok(());
         }
         let exists = path.symlink_metadata().is_ok();
         if exists && !self.force && !self.confirm(&format!("Replace {name}?"), false) {
-            println!("kept      {name} (it exists; --force replaces it)");
+            say(format_args!("kept      {name} (it exists; --force replaces it)"));
             return Ok(());
         }
         // Never through a link: it could lead out of the repository.
@@ -102,7 +104,7 @@ impl Args {
             fs::File::create_new(&path)?.write_all(text.as_bytes())
         };
         write().map_err(|error| Failure::usage(format!("cannot write {name}: {error}")))?;
-        println!("wrote     {name}");
+        say(format_args!("wrote     {name}"));
         Ok(())
     }
 }
@@ -163,15 +165,14 @@ fn remaining_for(workflow: Workflow, root: &Path) -> Option<String> {
         Workflow::Repair => match ci_workflows(root).as_slice() {
             [] => format!("No CI workflow was found: name yours under `workflows` in {path}."),
             names => {
-                let names = Printable(names.join("; "));
+                let names = names.join("; ");
                 format!("See that `workflows` in {path} names your CI (found: {names}).")
             }
         },
         Workflow::Scheduled => format!("Write your own task as `prompt` in {path}."),
-        Workflow::Batch => {
-            "Write batch.yml. Add the secrets PATCHLOCK_WRITE_TOKEN, to open its pull \
-                            requests, and PATCHLOCK_READ_TOKEN if it names private repositories."
-                .into()
-        }
+        Workflow::Batch => String::from(
+            "Write batch.yml. Add the secrets PATCHLOCK_WRITE_TOKEN, to open its pull requests, \
+             and PATCHLOCK_READ_TOKEN if it names private repositories.",
+        ),
     })
 }

@@ -1,20 +1,21 @@
 //! `patchlock run`.
 
 use std::{
-    io::{IsTerminal, Write},
+    io::IsTerminal,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use patchlock_evidence::{RunResult, Signer};
-use patchlock_launcher::{Abort, MAX_PROMPT_BYTES, Owner, Request, Secrets, Settings, Task, text};
+use patchlock_launcher::{Abort, MAX_PROMPT_BYTES, Owner, Request, Task, text};
 use patchlock_proposal::Base;
-use patchlock_protocol::{Failure, Printable, Untrusted};
+use patchlock_protocol::{Failure, Untrusted};
 use serde_json::json;
 
 use crate::{
-    progress::{Output, Progress, print_json},
-    shell,
+    console::{print_json, remark, say, shell_word},
+    flags::{Output, OutputFlag, RunFlags},
+    progress::Progress,
 };
 
 const MAX_UNTRUSTED_BYTES: usize = 16 << 20;
@@ -39,40 +40,35 @@ pub struct Args {
     /// Where the bundle goes [default: a new folder under ~/.local/state/patchlock/runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Read the key from standard input, in place of PATCHLOCK_API_KEY
-    #[arg(long)]
-    key_stdin: bool,
-    /// What to print on standard output
-    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
-    output: Output,
     #[command(flatten)]
-    settings: Settings,
+    output: OutputFlag,
+    #[command(flatten)]
+    flags: RunFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let code = match launch(&args) {
+    match launch(&args) {
         Ok((result, out)) => {
-            report(&args, &result, &out)?;
-            result.outcome.exit_code()
+            report(&args, &result, &out);
+            Ok(result.outcome.exit_code().into())
         }
-        Err(abort) => return aborted(abort, args.output),
-    };
-    Ok(code.into())
+        Err(abort) => aborted(abort, args.output.format),
+    }
 }
 
 fn launch(args: &Args) -> Result<(RunResult, PathBuf), Abort> {
-    if args.key_stdin && args.prompt_is_on_stdin() {
+    if args.flags.key_stdin && args.prompt_is_on_stdin() {
         let advice = "standard input can hold the key or the prompt, not both; use --prompt-file";
         return Err(Failure::usage(advice).into());
     }
-    let secrets = Secrets::take(args.key_stdin)?;
+    let secrets = args.flags.take_secrets()?;
     let task = args.task()?;
     let base = Base::open(&args.repo).map_err(Failure::usage)?;
     let out = args.out.clone().unwrap_or_else(|| new_bundle_folder(base.root()));
     let signer = signer();
     let owner = Owner::install()?;
-    let progress = Progress::new(args.output);
-    let (base, task, settings, signer) = (&base, &task, &args.settings, &signer);
+    let progress = Progress::new(args.output.format);
+    let (base, task, settings, signer) = (&base, &task, &args.flags.settings, &signer);
     let request = Request { base, trusted: None, task, settings, out: &out, signer, batch: None };
     Ok((patchlock_launcher::run(&request, &secrets, &owner, progress.observer())?, out))
 }
@@ -87,7 +83,7 @@ impl Args {
             (Some(script), ..) => return Task::command(script.clone()),
             _ if self.prompt_is_on_stdin() => {
                 if std::io::stdin().is_terminal() {
-                    eprintln!("Type the prompt, and end it with Ctrl-D.");
+                    remark("Type the prompt, and end it with Ctrl-D.");
                 }
                 text::read(std::io::stdin(), "the prompt", MAX_PROMPT_BYTES)?
             }
@@ -108,7 +104,7 @@ impl Args {
 }
 
 pub fn signer() -> Signer {
-    Signer::machine_or_ephemeral(|why| drop(writeln!(std::io::stderr(), "note: {why}")))
+    Signer::machine_or_ephemeral(|why| remark(format_args!("note: {why}")))
 }
 
 /// Outside the checkout, which a run never changes.
@@ -121,24 +117,20 @@ pub fn new_bundle_folder(repository: &Path) -> PathBuf {
     runs.unwrap_or_else(std::env::temp_dir).join(name)
 }
 
-fn report(args: &Args, result: &RunResult, out: &Path) -> Result<(), Failure> {
-    if args.output == Output::Text {
-        // The bundle is published: a closed pipe changes nothing about that.
-        super::show::print_summary(&mut anstream::stdout(), result).ok();
-        let mut next = format!("\nBundle  {}\n", Printable(out.display()));
-        if result.has_patch() {
-            let word = |path: &Path| Printable(shell::quoted(&path.to_string_lossy()));
-            let (out, here) = (word(out), args.repo == Path::new("."));
-            let repo = if here { String::new() } else { format!(" --repo {}", word(&args.repo)) };
-            next += &format!("Next    patchlock show {out}\n        patchlock apply {out}{repo}\n");
-        }
-        std::io::stdout().write_all(next.as_bytes()).ok();
-        return Ok(());
+/// The bundle is published, so nothing here may fail the run.
+fn report(args: &Args, result: &RunResult, out: &Path) {
+    if args.output.format != Output::Text {
+        let mut fields = json!(result);
+        fields["bundle"] = out.to_string_lossy().into();
+        return print_result(args.output.format, fields);
     }
-    let mut fields = serde_json::to_value(result).map_err(Failure::internal)?;
-    fields["bundle"] = out.to_string_lossy().into();
-    print_result(args.output, fields);
-    Ok(())
+    super::show::print_summary(&mut anstream::stdout(), result).ok();
+    say(format_args!("\nBundle  {}", out.display()));
+    if result.has_patch() {
+        let (out, here) = (shell_word(out), args.repo == Path::new("."));
+        let repo = if here { String::new() } else { format!(" --repo {}", shell_word(&args.repo)) };
+        say(format_args!("Next    patchlock show {out}\n        patchlock apply {out}{repo}"));
+    }
 }
 
 /// Programs get a result even when no bundle was published.
@@ -151,7 +143,7 @@ pub fn aborted(abort: Abort, output: Output) -> Result<ExitCode, Failure> {
             Err(failure)
         }
         Abort::Stopped(_) => {
-            writeln!(std::io::stderr(), "{abort}").ok();
+            remark(&abort);
             Ok(abort.exit_code().into())
         }
     }

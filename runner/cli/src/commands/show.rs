@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{self, BufWriter, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -18,6 +18,7 @@ use patchlock_evidence::{
 use patchlock_protocol::{CheckResult, Failure, Outcome, Printable};
 
 use super::verify::read_bundle;
+use crate::console::{one_line, print};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -29,8 +30,6 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 const MAX_IDENTITY_BYTES: usize = 1 << 20;
 const RISKS_SHOWN: usize = 30;
 const OUTPUT_LINES_SHOWN: usize = 20;
-
-type Output = AutoStream<Box<dyn Write>>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -187,21 +186,4 @@ fn inert_json(lines: &str) -> String {
 
 fn field(out: &mut impl Write, name: &str, value: impl Display) -> io::Result<()> {
     writeln!(out, "{DIM}{name:<8}{DIM:#} {value}")
-}
-
-/// Others' text, which cannot forge a line of ours.
-pub fn one_line(text: impl Display) -> String {
-    Printable(text).to_string().replace('\n', "\\n")
-}
-
-/// Colours stay on a terminal only. A reader that leaves early, as `head` does, is no error.
-pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Failure> {
-    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(64 << 10, io::stdout()));
-    let mut out = AutoStream::new(buffered, AutoStream::choice(&io::stdout()));
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::internal(format!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
 }

@@ -14,7 +14,7 @@ use patchlock_launcher::{Settings, text};
 use patchlock_proposal::Base;
 use patchlock_protocol::{Failure, Outcome, Printable};
 
-use super::show::{one_line, print};
+use crate::console::{one_line, print};
 
 const MAX_RECEIPT_BYTES: usize = 16 << 20;
 
@@ -32,10 +32,10 @@ pub struct Args {
     trust: TrustArgs,
 }
 
-/// Whose bundles to accept, besides your own from this machine.
+// A doc comment here would replace the summary of each command that has these flags.
 #[derive(clap::Args)]
 pub struct TrustArgs {
-    /// Accept bundles signed by this key (ed25519:…); repeatable
+    /// Accept bundles that this key (ed25519:...) signed, beside this machine's own; repeatable
     #[arg(long = "trust", value_name = "KEY")]
     keys: Vec<PublicKey>,
     /// Accept only the bundle whose manifest.json has this SHA-256, whoever signed it

@@ -6,6 +6,8 @@ use patchlock_github::release;
 use patchlock_launcher::text;
 use patchlock_protocol::{Failure, Outcome, Printable};
 
+use crate::console::say;
+
 const MAX_BUNDLE_BYTES: usize = 4 << 20;
 
 #[derive(clap::Args)]
@@ -37,9 +39,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let provenance = release::verify(file, &bundle, &identity, &args.issuer).map_err(|error| {
         Failure::new(Outcome::Denied, Printable(format!("do not run {name}: {error}")))
     })?;
-    println!("{name} was built by {identity}");
+    say(format_args!("{name} was built by {identity}"));
     for (label, value) in [("commit", provenance.commit), ("run", provenance.run)] {
-        println!("  {label:6} {}", Printable(value.as_deref().unwrap_or("not stated")));
+        say(format_args!("  {label:6} {}", value.as_deref().unwrap_or("not stated")));
     }
     Ok(ExitCode::SUCCESS)
 }

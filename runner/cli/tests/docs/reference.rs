@@ -67,6 +67,16 @@ fn completions_and_the_man_page_cover_every_command() {
 }
 
 #[test]
+fn each_commands_help_begins_with_its_summary() {
+    let help = |words: &[&str]| patchlock!("/nonexistent").args(words).run().exits(0).stdout;
+    let overview = help(&["--help"]);
+    let listed = between(&overview, "Commands:\n", "\n  help ").next().unwrap();
+    for (command, summary) in listed.lines().map(|line| line.trim().split_once(' ').unwrap()) {
+        assert_eq!(help(&[command, "--help"]).lines().next(), Some(summary.trim()));
+    }
+}
+
+#[test]
 fn links_lead_somewhere_and_the_readme_lists_every_page() {
     let readme = read("README.md");
     for (path, text) in pages() {

@@ -6,7 +6,7 @@ use patchlock_protocol::Usage;
 use serde_json::Value;
 
 use super::Dialect;
-use crate::{Error, Reply, Stop, fault::Fault, frames::Frame, rates, redact::Redactor};
+use crate::{Error, Reply, Stop, fault::Fault, frames::Frame, redact::Redactor};
 
 pub(crate) struct Draft {
     dialect: &'static dyn Dialect,
@@ -67,7 +67,7 @@ impl Draft {
     pub fn final_usage(&self) -> Option<Usage> {
         match self.ending {
             None | Some(Ending::Broken(_)) => None,
-            Some(_) => self.usage.filter(|&usage| rates::input_tokens(usage) > 0),
+            Some(_) => self.usage.filter(|&usage| usage.all_input() > 0),
         }
     }
 

@@ -25,7 +25,6 @@ const SANDBOX: &str = "Sandbox";
 
 #[derive(Clone, Debug, Default, Args, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[command(about = None, long_about = None)]
 pub struct Settings {
     /// `fix` makes a patch; `review` and `ask` only read, and give an answer [default: fix]
     #[arg(long, ignore_case = true, hide_possible_values = true)]

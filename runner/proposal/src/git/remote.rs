@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use patchlock_protocol::is_loopback;
 use secrecy::{ExposeSecret, SecretString};
-use url::{Host, Url};
+use url::Url;
 
 use super::Error;
 
@@ -48,15 +49,9 @@ impl Remote {
         if url.query().is_some() || url.fragment().is_some() {
             return Err(Error::BadRemote("take out what follows `?` or `#`"));
         }
-        let is_loopback = match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
         let transport = match url.scheme() {
             "https" => Transport::Https,
-            "http" if is_loopback => Transport::Http,
+            "http" if is_loopback(&url) => Transport::Http,
             "http" => return Err(Error::BadRemote("plain HTTP is for loopback only; use https")),
             "ssh" if url.host_str().is_some_and(is_word) && !url.username().starts_with('-') => {
                 Transport::Ssh

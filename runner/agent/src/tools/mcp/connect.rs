@@ -8,8 +8,9 @@ use std::{
     time::Duration,
 };
 
-use patchlock_gateway::{causes, is_loopback};
+use patchlock_gateway::causes;
 use patchlock_protocol::extension::{Connection, McpServer, Private};
+use patchlock_protocol::is_loopback;
 use patchlock_sandbox::{Child, Command, Program, proxy::Rules};
 use reqwest::{
     header::{HeaderName, HeaderValue},

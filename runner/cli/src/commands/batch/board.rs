@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    io::{IsTerminal, Write},
+    io::IsTerminal,
     sync::{
         Arc, Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -18,7 +18,10 @@ use patchlock_batch::{Pair, Plan, Row, Watcher};
 use patchlock_launcher::{Observer, Purse};
 use patchlock_protocol::{Event, Micros, Printable};
 
-use crate::progress::{Output, print_json};
+use crate::{
+    console::{print_json, remark},
+    flags::Output,
+};
 
 const TICK: Duration = Duration::from_millis(200);
 
@@ -102,8 +105,7 @@ impl Watcher for Board {
         let of = self.total.length().unwrap_or_default();
         let earlier = if resumed { " (earlier)" } else { "" };
         let note = row.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        let line = format!("[{finished}/{of}] {task}/{name} {}{earlier}{note}\n", row.word());
-        self.table
-            .suspend(|| std::io::stderr().write_all(Printable(line).to_string().as_bytes()).ok());
+        let line = format!("[{finished}/{of}] {task}/{name} {}{earlier}{note}", row.word());
+        self.table.suspend(|| remark(line));
     }
 }

@@ -4,7 +4,6 @@ mod board;
 mod pulls;
 
 use std::{
-    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
@@ -13,12 +12,15 @@ use std::{
 use board::Board;
 use patchlock_batch::{Batch, Folder, Forge, INDEX, Plan, Selection, Shard, Summary};
 use patchlock_evidence::text::count;
-use patchlock_launcher::{Abort, Owner, Secrets, Settings};
-use patchlock_protocol::{Failure, Printable};
+use patchlock_launcher::{Abort, Owner, Secrets};
+use patchlock_protocol::Failure;
 use serde_json::json;
 
 use super::run::{aborted, signer};
-use crate::progress::{Output, print_json};
+use crate::{
+    console::{print_json, remark, say},
+    flags::{Output, OutputFlag, RunFlags},
+};
 
 const EXAMPLE: &str = "\
 A batch file:
@@ -57,14 +59,10 @@ pub struct Args {
     /// How many pairs run at once, in place of the file's `jobs`
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
-    /// Read the key from standard input, in place of PATCHLOCK_API_KEY
-    #[arg(long)]
-    key_stdin: bool,
-    /// What to print on standard output
-    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
-    output: Output,
     #[command(flatten)]
-    settings: Settings,
+    output: OutputFlag,
+    #[command(flatten)]
+    flags: RunFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -86,15 +84,14 @@ enum Afterwards {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     // Whatever the step, the key leaves the environment before anything else happens.
-    let secrets = Secrets::take(args.key_stdin)?;
+    let secrets = args.flags.take_secrets()?;
     match args.afterwards {
         None => start(&args, &secrets).or_else(|abort| match abort {
             Abort::Stopped(_) => {
-                let advice = "stopped; finished pairs are kept, and the same command goes on";
-                writeln!(std::io::stderr(), "{advice}").ok();
+                remark("stopped; finished pairs are kept, and the same command goes on");
                 Ok(abort.exit_code().into())
             }
-            Abort::Failed(_) => aborted(abort, args.output),
+            Abort::Failed(_) => aborted(abort, args.output.format),
         }),
         Some(afterwards) => {
             drop(secrets);
@@ -111,7 +108,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 fn start(args: &Args, secrets: &Secrets) -> Result<ExitCode, Abort> {
-    let Args { shard, limit, jobs, retry_failed, output, ref settings, .. } = *args;
+    let Args { shard, limit, jobs, retry_failed, .. } = *args;
+    let (output, settings) = (args.output.format, &args.flags.settings);
     let file = args.file.as_deref().expect("required without a subcommand");
     let forge = &Forge::from_environment()?;
     let plan = &Plan::read(file, &Selection { settings, shard, limit, jobs }, forge)?;
@@ -170,8 +168,4 @@ fn report(summary: &Summary, out: &Path, output: Output) -> ExitCode {
         }
     }
     summary.exit_code().into()
-}
-
-fn say(line: String) {
-    writeln!(std::io::stdout(), "{}", Printable(line)).ok();
 }

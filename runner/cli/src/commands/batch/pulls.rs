@@ -7,17 +7,18 @@ use patchlock_evidence::{PublicKey, Standing, Trust};
 use patchlock_protocol::{Failure, Outcome};
 use serde::Serialize;
 
-use super::say;
-use crate::progress::{Output, print_json};
+use crate::{
+    console::{print_json, say},
+    flags::{Output, OutputFlag},
+};
 
 #[derive(clap::Args)]
 pub struct Status {
     /// The batch's folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// What to print on standard output
-    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
-    output: Output,
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 #[derive(clap::Args)]
@@ -68,7 +69,7 @@ impl Status {
                 }
             };
             let line = Line { task: &row.task, name: &row.name, state, url, error };
-            match self.output {
+            match self.output.format {
                 Output::Json => {}
                 Output::Jsonl => print_json(&line),
                 Output::Text => {
@@ -78,10 +79,10 @@ impl Status {
             }
             lines.push(line);
         }
-        match self.output {
+        match self.output.format {
             Output::Json => print_json(&lines),
             Output::Jsonl => {}
-            Output::Text if lines.is_empty() => say("No pair has a patch.".into()),
+            Output::Text if lines.is_empty() => say("No pair has a patch."),
             Output::Text => say(tally(lines.iter().map(|line| line.state))),
         }
         failed.map_or(0, Outcome::exit_code).into()

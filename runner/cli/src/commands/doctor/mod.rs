@@ -19,7 +19,10 @@ use proof::{Proof, Verdict};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::progress::{Output, print_json};
+use crate::{
+    console::print_json,
+    flags::{Output, OutputFlag, RunFlags},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,14 +32,10 @@ pub struct Args {
     /// The checkout whose configuration is checked [default: the current one, if any]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
-    /// Read the key from standard input, in place of PATCHLOCK_API_KEY
-    #[arg(long)]
-    key_stdin: bool,
-    /// What to print; `json` lists every probe
-    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "FORMAT")]
-    output: Output,
     #[command(flatten)]
-    settings: Settings,
+    output: OutputFlag,
+    #[command(flatten)]
+    flags: RunFlags,
     /// Be the process that the probes reach for
     #[arg(long, hide = true)]
     be_canary: bool,
@@ -77,17 +76,17 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let secrets = Secrets::take(args.key_stdin)?;
+    let secrets = args.flags.take_secrets()?;
     let mut exam = Examination::default();
     let base = exam.repository(args.repo.as_deref());
     let configured =
-        base.as_ref().and_then(|base| exam.configuration(base, &args.settings, &secrets));
-    let settings = configured.unwrap_or(args.settings);
+        base.as_ref().and_then(|base| exam.configuration(base, &args.flags.settings, &secrets));
+    let settings = configured.unwrap_or(args.flags.settings);
     exam.key(&settings, &secrets);
     exam.sandbox(&settings, base.as_ref());
 
     let Examination { lines, proofs, failure } = exam;
-    if args.output != Output::Text {
+    if args.output.format != Output::Text {
         print_json(&json!({"checks": lines, "probes": proofs}));
     } else {
         let mut text = String::from_iter(lines.iter().map(Line::render));

@@ -13,7 +13,7 @@ use patchlock_sandbox::{
 };
 use serde::Serialize;
 
-use crate::shell::quoted;
+use crate::console::shell_word;
 
 #[derive(Serialize)]
 pub struct Proof {
@@ -44,7 +44,7 @@ pub fn prove(tier: Tier) -> Result<Vec<Proof>, Failure> {
     let root = scratch.path().join("b");
     let inside = drill(&root, &program, |command, targets| {
         let words = [program.to_string_lossy().into(), "doctor".into(), "--attempt".into()];
-        let script = Vec::from_iter(words.iter().chain(targets).map(|word| quoted(word))).join(" ");
+        let script = Vec::from_iter(words.iter().chain(targets).map(shell_word)).join(" ");
         command.args(["run", "--timeout=2m", "--command", &script, "--sandbox", &tier.to_string()]);
         command.args(["--output=json", "--out=../out", "--allow-read"]).arg(root.join("shown"));
         command.arg("--allow-read").arg(&program);

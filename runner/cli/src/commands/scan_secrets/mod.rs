@@ -16,7 +16,7 @@ use std::{
 use patchlock_launcher::Settings;
 use patchlock_proposal::{Base, history};
 use patchlock_protocol::{ApiKey, Failure, Outcome, Printable};
-use patchlock_scanner::{Finding, Ignored, Options, Scanner};
+use patchlock_scanner::{Finding, Ignored, Scanner};
 use report::{Format, Reported};
 
 #[derive(clap::Args)]
@@ -92,12 +92,9 @@ impl Args {
 
     fn scanner(&self) -> Result<Scanner> {
         let key = self.key_stdin.then(|| ApiKey::read_line(io::stdin())).transpose()?.flatten();
-        let Settings { secret_rules, accept_secret, .. } = self.settings()?;
-        Ok(Scanner::new(Options {
-            known: key.iter().map(ApiKey::expose).collect(),
-            rules: secret_rules,
-            accepted: [&accept_secret[..], &self.accept_secret].concat(),
-        })?)
+        let mut settings = self.settings()?;
+        settings.accept_secret.extend_from_slice(&self.accept_secret);
+        Ok(settings.scanner(key.iter().map(ApiKey::expose).collect())?)
     }
 
     /// Never from what is being scanned: a change must not be able to accept its own secret.
@@ -127,12 +124,8 @@ impl Args {
             history::range(&self.repo, range, &mut |diff| {
                 commits.push(scan_change(scanner, diff))
             })?;
-            return Ok(commits
-                .into_iter()
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect());
+            let commits = commits.into_iter().collect::<Result<Vec<_>>>()?;
+            return Ok(commits.into_iter().flatten().collect());
         }
 
         let default = self.paths.is_empty().then(|| if has_piped_input() { "-" } else { "." });
