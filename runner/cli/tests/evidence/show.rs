@@ -1,6 +1,6 @@
 //! What `show` prints, and what it never does.
 
-use patchlock_testkit::{Repo, Run, patchlock};
+use patchlock_testkit::{Repo, Run, clean_command, patchlock};
 
 use crate::{EDIT, bundle_text, greeting, holders, on_bundle, run};
 
@@ -111,6 +111,18 @@ fn files_beyond_the_reports_room_are_listed_and_their_risks_are_still_marked() {
         assert!(page.contains(part), "{part}");
     }
     assert_eq!(page.matches("the file is now executable").count(), 2);
+}
+
+#[test]
+fn nested_assertions_are_reviewed_in_little_memory() {
+    let repo = greeting();
+    let command = "yes 'assert(' | head -40000 > a.test.js; echo 'assert(true)' > b.test.js";
+    let mut run = clean_command("prlimit", repo.home());
+    // Each thread's stack counts too, so their number must not follow the machine's cores.
+    run.env("RAYON_NUM_THREADS", "2").current_dir(repo.path());
+    run.args([&format!("--data={}", 200 << 20), env!("CARGO_BIN_EXE_patchlock"), "run"]);
+    run.arg("--out").arg(repo.out()).args(["--command", command]).run().exits(0);
+    on_bundle(&repo, "show", &[]).exits(0).says("this assertion cannot fail");
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub struct CodeChange<'a> {
     pub modules: Balance<'a, test_removed::Module<'a>, bool>,
     pub skips: Balance<'a, Option<&'a str>, test_skipped::Skip>,
     pub focuses: Balance<'a, &'a str>,
-    pub assertions: Balance<'a, Vec<&'a str>, assertion_removed::Owner<'a>>,
+    pub assertions: Balance<'a, u64, assertion_removed::Assertion<'a>>,
     pub directives: Balance<'a, &'a str>,
 }
 

@@ -12,14 +12,14 @@ use crate::{
 
 pub fn find(files: &[CodeChange]) -> Vec<Risk> {
     let gained = Balance::total(files.iter().map(|file| &file.assertions)).gained;
-    let trivial = gained.iter().filter(|fact| is_trivial(Language::of(fact.path), &fact.key));
+    let trivial = gained.iter().filter(|fact| fact.data.cannot_fail);
     trivial
         .map(|fact| fact.gain(RiskKind::AssertionTrivial, "this assertion cannot fail"))
         .collect()
 }
 
-fn is_trivial(language: Option<Language>, words: &[&str]) -> bool {
-    if let (Some(Language::Python), ["assert", rest @ ..]) = (language, words) {
+pub fn is_trivial(language: Language, words: &[&str]) -> bool {
+    if let (Language::Python, ["assert", rest @ ..]) = (language, words) {
         return list(rest).next().is_some_and(is_always_true);
     }
     let mut arguments = arguments(words);
