@@ -23,14 +23,16 @@ pub enum Verdict {
     Unchanged,
     Changed(FileChange),
     Refused(Reason),
-    /// No other reason is given beside this one, since reading stops.
+    /// By itself. No other reason is given beside this one, since reading stops.
     TooLarge(Reason),
+    /// Other files have made the patch too large already.
+    Unread,
 }
 
 impl Workbench<'_> {
     pub fn stage(&mut self, changes: &Changes, policy: &Policy) -> Result<Staged, Error> {
         let suspects = self.suspects(changes)?;
-        let (mut files, mut reasons) = (Vec::new(), Vec::new());
+        let (mut files, mut reasons, mut all_read) = (Vec::new(), Vec::new(), true);
         for verdict in self.verdicts(&changes.root, &suspects)? {
             match verdict {
                 Verdict::Unchanged => {}
@@ -39,7 +41,12 @@ impl Workbench<'_> {
                 Verdict::TooLarge(reason) => {
                     return Ok(Staged::Withheld(Withheld::new(vec![reason])));
                 }
+                // Files are read in any order, so the one to blame may still follow.
+                Verdict::Unread => all_read = false,
             }
+        }
+        if !all_read {
+            return Ok(Staged::Withheld(Rule::TooLarge.into()));
         }
         let Conventions { base, store, .. } = &self.conventions;
         if let Some(watch) = &self.watch {
@@ -73,7 +80,7 @@ impl Workbench<'_> {
                 return Ok(Verdict::Unchanged);
             }
             if least_size.load(Relaxed) > MAX_PATCH_BYTES {
-                return Ok(Verdict::TooLarge(Rule::TooLarge.into()));
+                return Ok(Verdict::Unread);
             }
             let verdict = verdict(conventions, root, suspect)?;
             if let Verdict::Changed(file) = &verdict {
