@@ -54,11 +54,12 @@ pub fn regions(text: &[u8]) -> impl Iterator<Item = Region> {
             }
         }
         let next_edit = edits.peek().map_or(text.len(), |edit| edit.span.start);
-        last += bound_value(&text[last..next_edit]);
+        // `last` stays behind: the value may hold the next edit, whose region needs all of it.
+        let value_end = last + bound_value(&text[last..next_edit]);
         // The closing quote tells a literal from an expression.
-        let end = text.len().min(last + 2);
+        let end = text.len().min(value_end + 2);
         plain.push(&text[at..end], at..end);
-        Some(Region { plain, edited: first..last })
+        Some(Region { plain, edited: first..value_end })
     })
 }
 

@@ -97,6 +97,17 @@ fn a_value_is_found_however_its_name_is_spelled() {
 }
 
 #[test]
+fn an_escape_in_the_word_before_does_not_hide_a_long_credential() {
+    let key = format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC{}", random(ALNUM, 580));
+    for at in (40..560).step_by(20) {
+        for (before, edit) in [(r"a\/b", r"\/"), ("a%2Fb", "\" + \""), ("a\u{200b}b", "\u{200b}")] {
+            let line = format!("send(\"{before}\", \"{}{edit}{}\")\n", &key[..at], &key[at..]);
+            assert_eq!(blocked(&line), ["rsa-private-key-der"], "{line}");
+        }
+    }
+}
+
+#[test]
 fn a_known_value_is_also_found_reversed_spaced_out_and_broken_over_lines() {
     for key in [
         random(ALNUM, 40),
