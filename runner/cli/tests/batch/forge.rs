@@ -176,8 +176,11 @@ fn a_repository_that_cannot_be_cloned_says_what_to_set() {
     batch.run().exits(4).says("if it is private, set GITHUB_TOKEN");
     at(&gitea, &mut batch).run().exits(4).says("1 proposed, 1 usage").says("check the address");
 
-    let status = at(&gitea, &mut fleet.patchlock(&["batch", "status", "out"])).run().exits(0);
-    assert_eq!(status.stdout, "unpublished t/r0  \n1 unpublished\n");
+    // A pull request stays in view when a later attempt cannot clone its repository.
+    let step = |name| at(&gitea, &mut fleet.patchlock(&["batch", name, "out"])).run();
+    step("publish").exits(0).says("1 open");
+    batch.env("GITHUB_TOKEN", "expired").run().exits(4).says("2 usage");
+    step("status").says("open        t/r0").says("error       t/gone").says("1 open, 1 error");
 }
 
 #[test]

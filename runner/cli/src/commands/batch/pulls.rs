@@ -45,11 +45,9 @@ struct Line<'a> {
 impl Status {
     pub fn run(&self) -> Result<ExitCode, Failure> {
         let (summary, forge) = (Summary::read(&self.folder)?, Forge::from_environment()?);
-        // A pair with no patch may have had one that is merged. One that could not be cloned has
-        // been reported already.
-        let rows = summary.pairs.iter().filter(|row| {
-            row.change.is_some() || row.remote.is_some() && row.outcome != Some(Outcome::Usage)
-        });
+        // A pair with no patch may still have a pull request: one that is merged, or from an
+        // earlier attempt.
+        let rows = summary.pairs.iter().filter(|row| row.remote.is_some() || row.change.is_some());
         Ok(self.each(rows, |row| patchlock_batch::status(row, &forge)))
     }
 
