@@ -197,19 +197,32 @@ fn yarn() {
     Trial::new(User::Ordinary, installers(), project).run();
 }
 
+const PNPM: Project = Project {
+    files: NODE_FILES,
+    variables: &[],
+    publish: PUBLISH_TARBALL,
+    fetch: "pnpm install",
+    test: "pnpm test",
+    is_warm: "rm -r node_modules && pnpm install --offline && test ! -L node_modules/one/index.js",
+    fetch_another: "pnpm add two",
+};
+
 #[test]
 #[ignore = "needs pnpm"]
 fn pnpm() {
-    let project = Project {
-        files: NODE_FILES,
-        variables: &[],
-        publish: PUBLISH_TARBALL,
-        fetch: "pnpm install",
-        test: "pnpm test",
-        is_warm: "rm -r node_modules && pnpm install --offline && test ! -L node_modules/one/index.js",
-        fetch_another: "pnpm add two",
-    };
-    Trial::new(User::Ordinary, installers(), project).run();
+    Trial::new(User::Ordinary, installers(), PNPM).run();
+}
+
+/// pnpm puts it there when the checkout is a mount of its own, as in a dev container.
+#[test]
+#[ignore = "needs pnpm"]
+fn pnpm_with_its_store_in_the_checkout() {
+    let trial = Trial::new(User::Ordinary, installers(), PNPM);
+    trial.outside(
+        "pnpm install --store-dir .pnpm-store && echo .pnpm-store >> .gitignore && git add --all &&
+        git -c user.name=test -c user.email=test@example.com commit -m locked",
+    );
+    assert!(trial.inside(Some(PNPM.fetch_another), PNPM.test).contains("two"));
 }
 
 const PUBLISH_WHEEL: &str = r#"

@@ -98,6 +98,8 @@ pub(super) fn warm(host: &Host, request: &Request, plan: &mut Plan) {
         match ecosystem {
             Ecosystem::Cargo => warmer.cargo(),
             Ecosystem::Go => warmer.go_modules(),
+            // pnpm refuses a `node_modules` that was made from another store than the one it is told.
+            Ecosystem::Npm if request.checkout.join(".pnpm-store").is_dir() => {}
             Ecosystem::Npm => warmer.plan.furnishings.settings.extend(PNPM_SETTINGS),
             _ => {}
         }
