@@ -157,7 +157,8 @@ impl Scan<'_> {
             let old = change.as_ref().is_some_and(Change::is_old)
                 && !adds_to(&window.bytes[hit.span.clone()]);
             if !(scanner.accepts(hit, &fingerprint) || old && self.reading == Reading::Additions) {
-                let removed = self.reading != Reading::File
+                let removed = old
+                    && self.reading != Reading::File
                     && change.as_ref().is_some_and(Change::is_removed);
                 let level =
                     change.map_or(hit.level, |change| sample::level_in(change.path, hit, old));

@@ -154,7 +154,7 @@ fn is_kept(text: &[u8], at: usize) -> bool {
     keeps(if at == 0 { 0 } else { text[at - 1] }, text[at])
 }
 
-/// The letters and digits of `text`, in lower case.
+/// The letters and digits of `text`, in lower case. Like the text that is scanned, they are not wiped.
 fn squeeze(text: &[u8]) -> Vec<u8> {
     // Two passes without a branch, of which the first is vectorised.
     let letter = |previous, byte: u8| (byte | 0x20) * u8::from(keeps(previous, byte));

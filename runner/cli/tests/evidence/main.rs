@@ -44,5 +44,5 @@ fn a_possible_secret_that_is_removed_is_not_marked_on_a_line_of_the_new_file() {
     run(&repo, &["--command", "sed -i /password/d app.ini"]).run().exits(0);
     let risk = &repo.result()["risks"][0];
     assert_eq!((&risk["kind"], &risk["line"]), (&"possible_secret".into(), &().into()));
-    assert!(risk["detail"].as_str().unwrap().ends_with("line 1 of the old file, which is removed"));
+    assert_eq!(risk["old_line"], 1);
 }
