@@ -44,7 +44,7 @@ fn a_bad_schema_is_refused_before_any_request() {
     let repo = Repo::with(&[("a", "")]);
     repo.write("../other.json", "{}");
     let other = format!("file://{}", repo.beside("other.json").display());
-    for schema in [json!({"type": "text"}), json!({"$ref": other})] {
+    for schema in [json!({"type": "text"}), json!({"$ref": other}), Value::Null] {
         let played = ask(&repo, schema, &[], 2);
         assert!(played.requests.is_empty());
         played.finished.says("--output-schema must be a JSON Schema");

@@ -1,7 +1,7 @@
 //! `.patchlock.yml` and the other files that users type.
 
 use patchlock_scripted_model::{ScriptedModel, Turn};
-use patchlock_testkit::{Repo, Run};
+use patchlock_testkit::{Repo, Run, patchlock};
 
 use crate::{KEY, prompt, repo, run, script};
 
@@ -43,6 +43,13 @@ fn rules_that_are_too_long_to_send_are_refused_and_not_cut() {
     repo.commit();
     prompt(&repo, &model).run().exits(2).says("AGENTS.md is larger than 256 KiB; shorten it");
     assert!(model.requests().is_empty());
+    let mut doctor = patchlock!(repo.home());
+    doctor
+        .arg("doctor")
+        .arg("--repo")
+        .arg(repo.path())
+        .run()
+        .says("AGENTS.md is larger than 256 KiB");
 }
 
 #[test]

@@ -130,6 +130,7 @@ pub fn check_settings(
 ) -> Result<Settings, Failure> {
     let plan = Plan::new(base, given, Settings::from_base(base)?, secrets)?;
     plan.catalogue.scanner(None)?;
+    plan.job(base, "", &[])?;
     Ok(plan.settings)
 }
 

@@ -144,9 +144,13 @@ fn output_schema(
         (None, Some(path)) => (path, committed(base, &path.to_string_lossy())?),
         (None, None) => return Ok(None),
     };
-    serde_json::from_str(&schema)
-        .map(Some)
-        .map_err(|error| Failure::usage(format!("{} is not JSON: {error}", path.display())))
+    let refusal = match serde_json::from_str(&schema) {
+        // The agent would take it for no schema at all.
+        Ok(Value::Null) => "--output-schema must be a JSON Schema, not null".to_owned(),
+        Ok(schema) => return Ok(Some(schema)),
+        Err(error) => format!("{} is not JSON: {error}", path.display()),
+    };
+    Err(Failure::usage(refusal))
 }
 
 fn committed(base: &Base, path: &str) -> Result<String, Failure> {
