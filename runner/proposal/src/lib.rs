@@ -15,7 +15,7 @@ mod error;
 mod gate;
 pub mod git;
 pub mod history;
-mod parallel;
+pub mod parallel;
 pub mod patch;
 mod paths;
 mod reftable;
@@ -31,7 +31,6 @@ pub use gate::{
     ClearedPatch, Inspector, MAX_PATCH_BYTES, PROTECTED, Policy, Reason, Rule, Staged, StagedPatch,
     Withheld,
 };
-pub use parallel::in_parallel;
 pub use survey::{Survey, Watch};
 pub use view::{Changes, Edit};
 pub use workbench::Workbench;

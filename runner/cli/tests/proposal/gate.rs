@@ -252,7 +252,7 @@ fn a_patch_over_16_mib_is_withheld() {
     withholds(&repo, "cp big.txt copy.txt", "too-large at copy.txt");
     // The second thread starts at `m`, and is done with it long before the first has reached it.
     let among_many = "for i in $(seq 300); do seq 9000 | tee a$i > z$i; done; cp big.txt m";
-    withholds(&repo, among_many, "too-large at m:");
+    withholds(&repo, among_many, "too-large at m");
     withholds(&repo, "truncate -s 3G sparse", "too-large at sparse");
     withholds(&repo, "head -9 big.txt | tee one > two", "too-large");
     withholds(&repo, "tr ' ' . < big.txt > dots; mv dots big.txt", "too-large");

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 use maud::{Markup, html};
 use patchlock_proposal::{
-    ClearedPatch, FileChange, Mode, in_parallel,
+    ClearedPatch, FileChange, Mode, parallel,
     patch::{FilePatch, Line, LineKind},
 };
-use rayon::prelude::*;
 
 use super::{
     highlight::{Colours, Highlighted, changed_part},
@@ -58,7 +57,7 @@ pub fn section(patch: &ClearedPatch, sections: &[FilePatch], risks: &[Risk]) -> 
     let left_out = files.iter().filter(|file| !file.shown).count();
     let (cards, listed): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|file| file.shown || !file.risks.is_empty());
-    let cards: Vec<_> = in_parallel(&cards).map(File::card).collect();
+    let cards = parallel::map(&cards, File::card);
     html! {
         section #changes {
             h2 { "Changes" }

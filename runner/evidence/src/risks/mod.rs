@@ -16,9 +16,8 @@ mod test_cases;
 use std::{cmp::Reverse, fmt};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use patchlock_proposal::{ClearedPatch, in_parallel};
+use patchlock_proposal::{ClearedPatch, parallel};
 use patchlock_protocol::Event;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,9 +59,9 @@ pub struct InvalidScope(#[from] globset::Error);
 /// The patch's risks, the gravest first. Redact them: a test's name can lie outside the scanned lines.
 pub fn review(patch: &ClearedPatch, context: &Context) -> Result<Vec<Risk>, InvalidScope> {
     let diff = patch.sections();
-    let decoded: Vec<_> = in_parallel(patch.files()).map(Decoded::new).collect();
+    let decoded = parallel::map(patch.files(), Decoded::new);
     let changes: Vec<_> = decoded.iter().map(|file| Change::new(file, &diff)).collect();
-    let code: Vec<_> = in_parallel(&changes).filter_map(CodeChange::of).collect();
+    let code: Vec<_> = parallel::map(&changes, CodeChange::of).into_iter().flatten().collect();
 
     let mut risks = [
         rules::test_removed::find(&changes, &code),

@@ -46,7 +46,9 @@ pub fn steps<'a>(
 ) -> Result<Vec<Step<'a>>, Error> {
     let deleted = changes.iter().filter(|change| change.new.is_none());
     let planner = Planner { index, deleted: deleted.map(|change| &change.path[..]).collect() };
-    let standings = conventions::map(head, changes, |view, change| planner.standing(view, change))?;
+    let standings = conventions::map(head, changes, |conventions, change| {
+        planner.standing(conventions, change)
+    })?;
     let (mut steps, mut local, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
     for (change, standing) in changes.iter().zip(standings) {
         match standing {

@@ -16,27 +16,26 @@ use gix::{
     glob::pattern::Case,
     ignore,
 };
-use rayon::prelude::*;
 
 pub use content::{Comparison, Filter};
 
 use crate::{
     Base, Error, Mode,
     error::At,
-    in_parallel, paths,
+    parallel, paths,
     store::{Node, Store},
 };
 
-/// Maps `items` in order. If they are many, every core works, each with its own view of `base`.
+/// Maps `items` in order. If they are many, every core works, each with its own reader of `base`.
 pub fn map<'a, Item: Sync, Out: Send>(
     base: &'a Base,
     items: &'a [Item],
     work: impl Fn(&mut Conventions<'a>, &'a Item) -> Result<Out, Error> + Send + Sync,
 ) -> Result<Vec<Out>, Error> {
-    in_parallel(items).map_init(|| Conventions::new(base), work).collect()
+    parallel::map_with(items, || Conventions::new(base), work).into_iter().collect()
 }
 
-/// One thread's view of the base commit.
+/// One thread's reader of the base commit.
 pub struct Conventions<'base> {
     pub base: &'base Base,
     pub store: Store,

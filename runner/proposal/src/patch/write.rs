@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use bstr::{ByteSlice, ByteVec};
 use gix::diff::blob::{Algorithm, Diff, InternedInput};
-use rayon::prelude::*;
 
 use super::quoted;
-use crate::{FileChange, Side, in_parallel};
+use crate::{FileChange, Side, parallel};
 
 const CONTEXT: usize = 3;
 /// How many equal lines the search sees on each side, to place a hunk where it reads best.
@@ -17,7 +16,7 @@ const MARGIN: usize = 100;
 const MAX_SEARCHED_LINES: usize = 1 << 20;
 
 pub fn write(files: &[FileChange]) -> Vec<u8> {
-    in_parallel(files).map(sections).collect::<Vec<_>>().concat()
+    parallel::map(files, sections).concat()
 }
 
 /// A file that becomes a link, or the reverse, is deleted and then added.

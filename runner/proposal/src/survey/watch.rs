@@ -31,7 +31,8 @@ impl Watch {
 
     /// Why any of `files` could hold something of the checkout's own.
     pub(crate) fn doubts(&self, base: &Base, files: &[FileChange]) -> Result<Vec<Reason>, Error> {
-        let rules = conventions::map(base, files, |view, file| self.doubt(view, file))?;
+        let rules =
+            conventions::map(base, files, |conventions, file| self.doubt(conventions, file))?;
         Ok(rules
             .into_iter()
             .zip(files)

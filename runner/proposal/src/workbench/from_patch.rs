@@ -24,7 +24,9 @@ impl Workbench<'_> {
             return Err(Error::DoesNotFit(twice[0][0].path.clone()));
         }
         let Conventions { base, store, .. } = &self.conventions;
-        let files = conventions::map(base, &by_file, |view, sections| rebuild(view, sections))?;
+        let files = conventions::map(base, &by_file, |conventions, sections| {
+            rebuild(conventions, sections)
+        })?;
         let tree = store.edit(base.tree, &files)?;
         StagedPatch::judge(&self.conventions, policy, tree, files, Vec::new(), |_| bytes)
     }
