@@ -33,7 +33,7 @@ isolate() {
 
 # Makes a folder a repository, with all that is in it as the next commit.
 commit() {
-  git -C "$1" init --quiet --initial-branch=main
+  git -C "$1" -c init.defaultBranch=main init --quiet
   git -C "$1" add --all
   git -C "$1" -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit --quiet --message=Start
   git -C "$1" repack -adq --window=0
