@@ -69,6 +69,7 @@ impl Scanner {
 /// By path and line, each once.
 pub(crate) fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_unstable_by(|a, b| (&a.path, a.line, a).cmp(&(&b.path, b.line, b)));
-    findings.dedup();
+    // A line that is edited around its credential counts once, and not as removed.
+    findings.dedup_by(|next, kept| *kept == Finding { removed: kept.removed, ..next.clone() });
     findings
 }

@@ -67,3 +67,16 @@ fn lines_are_counted_across_windows() {
     assert_eq!(places(findings(&content)), ["file:20002", "file:40003"]);
     assert_eq!(scan(&adding("big", &content)), ["big:20002", "big:40003"]);
 }
+
+#[test]
+fn a_line_that_is_edited_around_a_credential_is_one_finding() {
+    let token = github_token();
+    let removed = |new_line: &str| {
+        let header = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n";
+        let patch = format!("{header}-a {token}\n+{new_line}\n");
+        let findings = Scanner::default().scan_patch(patch.as_bytes()).unwrap();
+        Vec::from_iter(findings.iter().map(|finding| finding.removed))
+    };
+    assert_eq!(removed("b"), [true]);
+    assert_eq!(removed(&format!("b {token}")), [false]);
+}
