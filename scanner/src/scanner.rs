@@ -70,6 +70,9 @@ impl Scanner {
 pub(crate) fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_unstable_by(|a, b| (&a.path, a.line, a).cmp(&(&b.path, b.line, b)));
     // A line that is edited around its credential counts once, and not as removed.
-    findings.dedup_by(|next, kept| *kept == Finding { removed: kept.removed, ..next.clone() });
+    findings.dedup_by(|a, b| {
+        (a.line, &a.path, &a.rule, &a.fingerprint, a.level)
+            == (b.line, &b.path, &b.rule, &b.fingerprint, b.level)
+    });
     findings
 }

@@ -62,9 +62,9 @@ fn overview(summary: &Summary, changes: &[Vec<&Row>], stuck: usize) -> Markup {
 
 /// The commonest change first.
 fn by_change(rows: &[Row]) -> Vec<Vec<&Row>> {
-    let mut groups: HashMap<String, Vec<&Row>> = HashMap::new();
+    let mut groups: HashMap<_, Vec<&Row>> = HashMap::new();
     for (change, row) in rows.iter().filter_map(|row| Some((row.change?, row))) {
-        groups.entry(change.to_string()).or_default().push(row);
+        groups.entry(change).or_default().push(row);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|rows| (std::cmp::Reverse(rows.len()), &rows[0].task, &rows[0].name));

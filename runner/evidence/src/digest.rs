@@ -11,7 +11,7 @@ use sha2::{Digest as _, Sha256};
 const MAX_EXACT_INTEGER: u64 = (1 << 53) - 1;
 
 /// SHA-256 in lower-case hex.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 #[schemars(extend("pattern" = "^[0-9a-f]{64}$"))]
 pub struct Digest([u8; 32]);

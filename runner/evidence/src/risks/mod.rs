@@ -21,6 +21,7 @@ use patchlock_protocol::Event;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use balance::Balance;
 use code_change::CodeChange;
 pub use kind::{RiskKind, Severity, UnknownKind};
 use source::{Change, Decoded};
@@ -62,13 +63,14 @@ pub fn review(patch: &ClearedPatch, context: &Context) -> Result<Vec<Risk>, Inva
     let decoded = parallel::map(patch.files(), Decoded::new);
     let changes: Vec<_> = decoded.iter().map(|file| Change::new(file, &diff)).collect();
     let code: Vec<_> = parallel::map(&changes, CodeChange::of).into_iter().flatten().collect();
+    let assertions = Balance::total(code.iter().map(|file| &file.assertions));
 
     let mut risks = [
         rules::test_removed::find(&changes, &code),
         rules::test_skipped::find(&code),
         rules::test_isolated::find(&code),
-        rules::assertion_removed::find(&code),
-        rules::assertion_trivial::find(&code),
+        rules::assertion_removed::find(&assertions, &code),
+        rules::assertion_trivial::find(&assertions),
         rules::check_changed::find(&changes, context.checks),
         rules::new_dependency::find(&changes),
         rules::dependency_source::find(&changes),

@@ -130,7 +130,7 @@ pub fn check_settings(
 ) -> Result<Settings, Failure> {
     let plan = Plan::new(base, given, Settings::from_base(base)?, secrets)?;
     plan.catalogue.scanner(None)?;
-    plan.job(base, "", &[])?;
+    plan::project_rules(base)?;
     Ok(plan.settings)
 }
 

@@ -121,7 +121,7 @@ impl<'a> Plan<'a> {
 }
 
 /// All of them or none: the agent would break a rule that was cut off.
-fn project_rules(base: &Base) -> Result<Option<String>, Failure> {
+pub fn project_rules(base: &Base) -> Result<Option<String>, Failure> {
     let Some(bytes) = base.read(RULES_FILE).map_err(Failure::usage)? else { return Ok(None) };
     text::within(bytes.len(), RULES_FILE, MAX_FILE_BYTES)?;
     Ok(Some(text::decode_lossy(&bytes)))

@@ -33,13 +33,12 @@ enum Owner<'a> {
     File(&'a str),
 }
 
-pub fn find(files: &[CodeChange]) -> Vec<Risk> {
-    let Balance { lost, gained } = Balance::total(files.iter().map(|file| &file.assertions));
+pub fn find(Balance { lost, gained }: &Balance<u64, Assertion>, files: &[CodeChange]) -> Vec<Risk> {
     let mut shortfall: HashMap<Owner, usize> = HashMap::new();
-    for assertion in &lost {
+    for assertion in lost {
         *shortfall.entry(assertion.data.owner).or_default() += 1;
     }
-    for assertion in &gained {
+    for assertion in gained {
         shortfall
             .entry(assertion.data.owner)
             .and_modify(|missing| *missing = missing.saturating_sub(1));

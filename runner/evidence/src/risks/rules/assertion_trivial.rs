@@ -1,18 +1,17 @@
 //! A new assertion cannot fail.
 
+use super::assertion_removed::Assertion;
 use crate::{
     risks::{
         Risk, RiskKind,
         balance::Balance,
-        code_change::CodeChange,
         statement::{arguments, list},
     },
     syntax::Language,
 };
 
-pub fn find(files: &[CodeChange]) -> Vec<Risk> {
-    let gained = Balance::total(files.iter().map(|file| &file.assertions)).gained;
-    let trivial = gained.iter().filter(|fact| fact.data.cannot_fail);
+pub fn find(assertions: &Balance<u64, Assertion>) -> Vec<Risk> {
+    let trivial = assertions.gained.iter().filter(|fact| fact.data.cannot_fail);
     trivial
         .map(|fact| fact.gain(RiskKind::AssertionTrivial, "this assertion cannot fail"))
         .collect()
