@@ -35,9 +35,9 @@ elif [[ -n $digest ]]; then
 else
   command -v cargo >/dev/null || fail "no release is pinned, and building one needs Rust; install it first" 2
   echo "No release is pinned for this machine, so the action builds its own source."
-  # From the action's folder, so that the checkout's Cargo and rustup settings have no say.
   # This binary serves one job, so a quick build counts for more than the last tenth of its speed.
   export CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+  # From the action's folder, so that the checkout's Cargo and rustup settings have no say.
   (cd "$action/.." && cargo build --release --locked --package patchlock --target-dir "$work/target")
   mv "$work/target/release/patchlock" "$binary"
   rm -rf "$work/target"
