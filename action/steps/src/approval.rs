@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     forge::{Comment, Repository},
-    gate::{Admitted, Task, Wish, denied},
+    gate::{Admitted, Task, Wish},
     handover,
     text::Markdown,
 };
@@ -57,16 +57,18 @@ pub fn find(admitted: &Admitted) -> Result<Option<Approved>, Failure> {
         return Ok(None);
     };
     let typed = typed.as_ref().ok_or_else(|| {
-        denied("only `/patchlock approve` takes a digest; nothing was approved or started")
+        Failure::denied("only `/patchlock approve` takes a digest; nothing was approved or started")
     })?;
     let digest: Digest = typed.parse().map_err(|_| {
-        denied("`/patchlock approve` needs the whole digest from Patchlock's comment")
+        Failure::denied("`/patchlock approve` needs the whole digest from Patchlock's comment")
     })?;
 
     let comments = forge.comments(repo, thread)?;
     let as_written = |now: &Comment| now.body == comment.body && now.updated_at == now.created_at;
     if !comments.iter().any(|now| now.id == comment.id && as_written(now)) {
-        return Err(denied("an edited or deleted comment approves nothing; write a new one"));
+        return Err(Failure::denied(
+            "an edited or deleted comment approves nothing; write a new one",
+        ));
     }
     for Comment { body, user, .. } in &comments {
         let pending = Pending::in_comment(body)
@@ -78,7 +80,7 @@ pub fn find(admitted: &Admitted) -> Result<Option<Approved>, Failure> {
             return Ok(Some(Approved { by: approver.login.clone(), pending }));
         }
     }
-    Err(denied(
+    Err(Failure::denied(
         "no patch with that digest awaits approval here: it was pushed already, or a newer run \
          has replaced it; use the digest in Patchlock's current comment",
     ))

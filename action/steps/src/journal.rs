@@ -7,7 +7,6 @@ use serde::de::IgnoredAny;
 
 use crate::{
     forge::escape,
-    gate::denied,
     publish::{BRANCH_PREFIX, Publisher, committer},
 };
 
@@ -86,7 +85,7 @@ impl<'a> JournalBranch<'a> {
     }
 
     fn rewritten(&self) -> Failure {
-        denied(format!(
+        Failure::denied(format!(
             "the history of {} was rewritten; find out by whom, then start a new journal under \
              another `journal-branch`",
             self.branch

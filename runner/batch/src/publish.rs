@@ -60,20 +60,20 @@ pub fn publish(
     trust: &Trust,
     forge: &Forge,
 ) -> Result<PullRequest, Failure> {
-    let bundle = row.read_bundle(folder.path()).map_err(denied)?;
-    trust.standing(&bundle).map_err(denied)?;
+    let bundle = row.read_bundle(folder.path()).map_err(Failure::denied)?;
+    trust.standing(&bundle).map_err(Failure::denied)?;
 
     let (api, name) = (forge.api()?, name_of(row, forge)?);
     let repository = api.repository(&name)?;
     let remote = forge.remote(&forge.url_of(&name))?;
     let (_scratch, git) = empty_repository()?;
     let base = git.fetch(&remote, &bundle.manifest().base).map_err(|error| {
-        denied(format!("cannot fetch the patch's base commit; was it pushed? {error}"))
+        Failure::denied(format!("cannot fetch the patch's base commit; was it pushed? {error}"))
     })?;
     let into = &repository.default_branch;
     let tip = git.ls_remote(&remote, &format!("refs/heads/{into}")).map_err(Failure::internal)?;
     if tip.as_ref() != Some(&base) && !is_on_branch(api, &name, into, &base)? {
-        return Err(denied(format!(
+        return Err(Failure::denied(format!(
             "the patch's base is not on {into}, so a pull request would bring other commits with \
              it; check out {into} and run the batch again, or use `apply`"
         )));
@@ -81,8 +81,8 @@ pub fn publish(
     let base = git.base(&base).map_err(Failure::internal)?;
 
     let scanner = Scanner::new(Options::default()).map_err(Failure::internal)?;
-    let verified = verify(&bundle, trust, &scanner, Some(&base)).map_err(denied)?;
-    let patch = verified.patch.ok_or_else(|| denied("the bundle has no patch"))?;
+    let verified = verify(&bundle, trust, &scanner, Some(&base)).map_err(Failure::denied)?;
+    let patch = verified.patch.ok_or_else(|| Failure::denied("the bundle has no patch"))?;
 
     let (task, title) = (task_of(row), text::title(&row.title, &scanner));
     let change = Change { task: &task, patch: &patch, title: &title, approved_by: None };
@@ -92,10 +92,6 @@ pub fn publish(
     let publisher = Publisher { forge: api, repository: &repository, remote: &remote, git: &git };
     let published = publisher.pull_request(&change, into, body, draft)?;
     Ok(PullRequest::of(&published.pull))
-}
-
-fn denied(cause: impl std::fmt::Display) -> Failure {
-    Failure::new(Outcome::Denied, cause)
 }
 
 fn is_on_branch(

@@ -69,6 +69,10 @@ impl Failure {
         Self::new(Outcome::Usage, message)
     }
 
+    pub fn denied(message: impl std::fmt::Display) -> Self {
+        Self::new(Outcome::Denied, message)
+    }
+
     pub fn internal(message: impl std::fmt::Display) -> Self {
         Self::new(Outcome::Internal, message)
     }

@@ -4,7 +4,6 @@ use patchlock_evidence::Digest;
 use patchlock_protocol::{Failure, Mode};
 use serde::Deserialize;
 
-use super::denied;
 use crate::{
     forge::{Comment, Issue, Named, Pull, RepoName, User},
     publish::BRANCH_PREFIX,
@@ -88,7 +87,9 @@ impl Trigger {
                     return ignored(format!("the comment does not start with {COMMAND}"));
                 };
                 if action.as_deref() != Some("created") {
-                    return Err(denied("an edited comment starts nothing; write a new one"));
+                    return Err(Failure::denied(
+                        "an edited comment starts nothing; write a new one",
+                    ));
                 }
                 (wish, Subject::Thread { issue, comment: Some(comment) })
             }
@@ -114,7 +115,9 @@ impl Trigger {
         };
         let actor = match name.as_str() {
             "schedule" => None,
-            _ => Some(sender.ok_or_else(|| denied("the event does not say who caused it"))?),
+            _ => Some(
+                sender.ok_or_else(|| Failure::denied("the event does not say who caused it"))?,
+            ),
         };
         Ok(Some(Self { actor, wish, subject }))
     }
@@ -137,7 +140,7 @@ impl FailedRun {
         Ok(if self.conclusion.as_deref() != Some("failure") {
             Some("that run did not fail")
         } else if self.head_repository.as_ref().is_none_or(|head| head.full_name != *repo) {
-            return Err(denied("that run is of a fork's code; ask in a comment instead"));
+            return Err(Failure::denied("that run is of a fork's code; ask in a comment instead"));
         } else if self.head_branch.starts_with("gh-readonly-queue/") {
             Some("a merge queue's branch takes no repair")
         } else if self.head_branch.starts_with(BRANCH_PREFIX) {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Admitted, Task, denied,
+    Admitted, Task,
     event::{Label, Subject},
 };
 use crate::{
@@ -40,7 +40,7 @@ impl Admitted {
             return Err(pushed_since());
         }
         match (&self.trigger.subject, now) {
-            (_, Some(now)) if !now.is_open() => Err(denied("the pull request is closed")),
+            (_, Some(now)) if !now.is_open() => Err(Failure::denied("the pull request is closed")),
             (Subject::Thread { issue, comment }, pull) => {
                 let now: Issue =
                     self.forge.get(&format!("/repos/{repo}/issues/{}", issue.number))?;
@@ -100,7 +100,9 @@ impl Admitted {
         let route = format!("/repos/{}/issues/comments/{}", self.repository.full_name, then.id);
         match self.forge.find::<Comment>(&route)? {
             Some(now) if now.body == then.body => Ok(()),
-            _ => Err(denied("the comment was edited or deleted after it was written; ask again")),
+            _ => Err(Failure::denied(
+                "the comment was edited or deleted after it was written; ask again",
+            )),
         }
     }
 
@@ -112,7 +114,7 @@ impl Admitted {
             (Some(comment), _) if comment.body.contains(head) => Ok(()),
             (Some(comment), Some(pushed)) if pushed < comment.created_at => Ok(()),
             (_, Some(_)) => Err(pushed_since()),
-            (_, None) => Err(denied(format!(
+            (_, None) => Err(Failure::denied(format!(
                 "cannot tell when the pull request's commit was pushed; if you have read it, ask \
                  again with {head} in your comment"
             ))),
@@ -158,9 +160,9 @@ fn same_text(then: Text<'_>, now: Text<'_>) -> Result<(), Failure> {
 }
 
 fn edited_since() -> Failure {
-    denied("the title or description was edited after you asked; read it and ask again")
+    Failure::denied("the title or description was edited after you asked; read it and ask again")
 }
 
 fn pushed_since() -> Failure {
-    denied("a commit was pushed after this run was asked for; read it and ask again")
+    Failure::denied("a commit was pushed after this run was asked for; read it and ask again")
 }

@@ -5,7 +5,7 @@ mod event;
 mod fresh;
 mod task;
 
-use patchlock_protocol::{Failure, Outcome};
+use patchlock_protocol::Failure;
 pub use {
     context::Brief,
     event::{Trigger, Wish},
@@ -17,10 +17,6 @@ use crate::{
     inputs::Inputs,
     runner::{self, Level, Runner},
 };
-
-pub fn denied(reason: impl std::fmt::Display) -> Failure {
-    Failure::new(Outcome::Denied, reason)
-}
 
 /// An event that is meant for Patchlock, from someone who may use it.
 pub struct Admitted {
@@ -35,7 +31,7 @@ impl Admitted {
         let Some(trigger) = Trigger::read(&runner.repo, &inputs.label)? else { return Ok(None) };
         let forge = runner.forge()?;
         let repository = (forge.repository(&runner.repo))
-            .map_err(|error| denied(format!("cannot look up the repository: {error}")))?;
+            .map_err(|error| Failure::denied(format!("cannot look up the repository: {error}")))?;
         check_runner(&repository)?;
         let admitted = Self { forge, repository, trigger };
         if let Some(actor) = &admitted.trigger.actor {
@@ -48,21 +44,29 @@ impl Admitted {
         let login = &actor.login;
         let listed = allowed_bots.iter().any(|bot| bot.trim().eq_ignore_ascii_case(login));
         if matches!(self.trigger.wish, Wish::Approve(_)) && (actor.is_bot() || listed) {
-            return Err(denied(format!("{login} is a bot, and only a person can approve")));
+            return Err(Failure::denied(format!(
+                "{login} is a bot, and only a person can approve"
+            )));
         }
         // The permission lookup knows no bots. A person's name in the list grants nothing.
         let as_bot = || {
             let advice = "to let a bot start runs, list it in `allow-bots` on each job";
-            listed.then_some(()).ok_or_else(|| denied(format!("{login} is not a user; {advice}")))
+            listed
+                .then_some(())
+                .ok_or_else(|| Failure::denied(format!("{login} is not a user; {advice}")))
         };
         if actor.is_bot() {
             return as_bot();
         }
         match self.forge.can_write(&self.repository.full_name, login) {
             Ok(true) => Ok(()),
-            Ok(false) => Err(denied(format!("{login} has no write access to this repository"))),
+            Ok(false) => {
+                Err(Failure::denied(format!("{login} has no write access to this repository")))
+            }
             Err(error) if error.mentions("is not a user") => as_bot(),
-            Err(error) => Err(denied(format!("cannot tell if {login} has write access: {error}"))),
+            Err(error) => {
+                Err(Failure::denied(format!("cannot tell if {login} has write access: {error}")))
+            }
         }
     }
 }
@@ -73,7 +77,7 @@ fn check_runner(repository: &Repository) -> Result<(), Failure> {
         return Ok(());
     }
     if !repository.private {
-        return Err(denied(
+        return Err(Failure::denied(
             "a public repository on a self-hosted runner is refused, because anyone's pull request \
              can leave code on that machine; use a GitHub-hosted runner",
         ));

@@ -5,7 +5,7 @@ use patchlock_protocol::{Failure, Mode};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Admitted, denied,
+    Admitted,
     event::{FailedRun, Subject},
 };
 use crate::{
@@ -133,8 +133,9 @@ impl Admitted {
 
 fn on_this_commit(id: String) -> Result<Task, Failure> {
     let reference = runner::variable("GITHUB_REF")?;
-    let branch = (reference.strip_prefix("refs/heads/"))
-        .ok_or_else(|| denied("this workflow does not run on a branch; start it from one"))?;
+    let branch = (reference.strip_prefix("refs/heads/")).ok_or_else(|| {
+        Failure::denied("this workflow does not run on a branch; start it from one")
+    })?;
     let base = runner::variable("GITHUB_SHA")?;
     Ok(Task { id, title: None, thread: None, base, landing: Landing::Into(branch.into()) })
 }

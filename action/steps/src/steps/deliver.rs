@@ -9,7 +9,7 @@ use super::{Job, land};
 use crate::{
     approval::{self, Approved},
     forge::Pull,
-    gate::{Admitted, Task, Wish, denied, marker},
+    gate::{Admitted, Task, Wish, marker},
     handover::Handover,
     page::{self, Page},
     review::Review,
@@ -85,7 +85,7 @@ impl<'a> Delivery<'a> {
     fn new(job: &'a Job, admitted: &'a Admitted, handover: &'a Handover) -> Result<Self, Failure> {
         let (task, pull, approved_by) = match approval::find(admitted)? {
             Some(Approved { pending, .. }) if Some(pending.bundle) != handover.bundle => {
-                return Err(denied("the approval is for another bundle"));
+                return Err(Failure::denied("the approval is for another bundle"));
             }
             Some(Approved { by, pending }) => (pending.task, None, Some(by)),
             None => {

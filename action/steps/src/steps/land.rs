@@ -10,7 +10,7 @@ use super::{
     fetch,
     ready::Ready,
 };
-use crate::{gate::denied, handover::Tested, page::Page, publish::Publisher, text::Markdown};
+use crate::{handover::Tested, page::Page, publish::Publisher, text::Markdown};
 
 pub fn run(delivery: &mut Delivery<'_>, bundle: &Bundle) -> Result<Report, Failure> {
     let (job, admitted) = (delivery.job, delivery.admitted);
@@ -29,7 +29,7 @@ pub fn run(delivery: &mut Delivery<'_>, bundle: &Bundle) -> Result<Report, Failu
 
     let tested = Tested::from_input(job.inputs.tested.as_deref())?;
     if tested.bundle != bundle.digest() || tested.tree != patch.tree() {
-        return Err(denied("the tree that was tested is not the one that was scanned"));
+        return Err(Failure::denied("the tree that was tested is not the one that was scanned"));
     }
     let (risks, scanner) = (review(bundle, &patch, &tested, &settings)?, job.scanner(&settings)?);
     let run_url = delivery.run_url.clone();
@@ -98,7 +98,7 @@ impl Delivery<'_> {
             None => Vec::new(),
         };
         if !commits.iter().any(|commit| commit.sha == base) {
-            return Err(denied(
+            return Err(Failure::denied(
                 "the patch was made on a commit that the task does not have; ask again",
             ));
         }

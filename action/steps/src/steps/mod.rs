@@ -20,7 +20,6 @@ use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    gate::denied,
     handover::{self, Handover},
     inputs::Inputs,
     runner::{self, Level, Runner},
@@ -87,9 +86,11 @@ impl Job {
             ));
         }
         let bundle = Bundle::read(self.bundle_folder())
-            .map_err(|damage| denied(format!("the artifact is refused: {damage}")))?;
+            .map_err(|damage| Failure::denied(format!("the artifact is refused: {damage}")))?;
         if Some(bundle.digest()) != announced {
-            return Err(denied("the artifact is refused: it is not the bundle that was proposed"));
+            return Err(Failure::denied(
+                "the artifact is refused: it is not the bundle that was proposed",
+            ));
         }
         Ok(bundle)
     }

@@ -5,7 +5,6 @@ use patchlock_protocol::{CheckResult, Failure, Outcome};
 
 use super::{Job, fetch::Code, progress};
 use crate::{
-    gate::denied,
     handover::Tested,
     page::Page,
     runner::{self, Level},
@@ -19,7 +18,7 @@ pub fn run(job: &Job) -> Result<Outcome, Abort> {
     let bundle = job.bundle(job.handover()?.bundle)?;
     let Code { base, trusted } = Code::fetched(job)?;
     if base.commit() != bundle.manifest().base {
-        return Err(denied("the bundle was made on another commit than the task's").into());
+        return Err(Failure::denied("the bundle was made on another commit than the task's").into());
     }
     let settings = job.settings(&trusted)?;
     if settings.check.is_empty() && !bundle.result().checks.is_empty() {

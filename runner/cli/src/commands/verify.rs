@@ -74,7 +74,7 @@ fn read_receipt(file: &Path, bundle: &Bundle) -> Result<Journal, Failure> {
     let text = text::read_file(file, MAX_RECEIPT_BYTES)?;
     receipt::read(text.as_bytes(), bundle.digest()).map_err(|broken| {
         let advice = "Get the receipt that this bundle's push job uploaded.";
-        Failure::new(Outcome::Denied, format!("{}: {broken}\n{advice}", file.display()))
+        Failure::denied(format!("{}: {broken}\n{advice}", file.display()))
     })
 }
 
@@ -117,21 +117,18 @@ pub fn read_bundle(folder: &Path) -> Result<Bundle, Failure> {
         }
         _ => {
             let advice = "The bundle is not as its run left it; get it again from its source.";
-            Failure::new(Outcome::Denied, format!("{}\n{advice}", Printable(damage)))
+            Failure::denied(format!("{}\n{advice}", Printable(damage)))
         }
     })
 }
 
 fn refusal(fault: Fault) -> Failure {
     match fault {
-        Fault::Stranger(key) => Failure::new(
-            Outcome::Denied,
-            format!(
-                "{fault}\nAnyone can sign a bundle. If you know from elsewhere that this key is a \
-                 runner of yours, pass `--trust {key}`, or list it under `trust` in .patchlock.yml."
-            ),
-        ),
-        Fault::Unexpected(_) | Fault::Tree { .. } => Failure::new(Outcome::Denied, fault),
+        Fault::Stranger(key) => Failure::denied(format!(
+            "{fault}\nAnyone can sign a bundle. If you know from elsewhere that this key is a \
+             runner of yours, pass `--trust {key}`, or list it under `trust` in .patchlock.yml."
+        )),
+        Fault::Unexpected(_) | Fault::Tree { .. } => Failure::denied(fault),
         Fault::Withheld(_) | Fault::Scan(_) => Failure::new(Outcome::Withheld, Printable(fault)),
         Fault::Repository(_) => Failure::usage(Printable(fault)),
     }

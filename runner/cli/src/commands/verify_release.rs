@@ -4,7 +4,7 @@ use std::{fs::File, path::PathBuf, process::ExitCode};
 
 use patchlock_github::release;
 use patchlock_launcher::text;
-use patchlock_protocol::{Failure, Outcome, Printable};
+use patchlock_protocol::{Failure, Printable};
 
 use crate::console::say;
 
@@ -36,9 +36,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let bundle = text::read_file(&bundle, MAX_BUNDLE_BYTES)?;
     let identity = args.identity.unwrap_or_else(|| release::identity(&args.tag));
 
-    let provenance = release::verify(file, &bundle, &identity, &args.issuer).map_err(|error| {
-        Failure::new(Outcome::Denied, Printable(format!("do not run {name}: {error}")))
-    })?;
+    let provenance = release::verify(file, &bundle, &identity, &args.issuer)
+        .map_err(|error| Failure::denied(Printable(format!("do not run {name}: {error}"))))?;
     say(format_args!("{name} was built by {identity}"));
     for (label, value) in [("commit", provenance.commit), ("run", provenance.run)] {
         say(format_args!("  {label:6} {}", value.as_deref().unwrap_or("not stated")));

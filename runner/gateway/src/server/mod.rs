@@ -20,7 +20,7 @@ use http::StatusCode;
 use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use patchlock_protocol::{Event, Failure, Outcome};
+use patchlock_protocol::{Event, Failure};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{Notify, Semaphore},
@@ -168,7 +168,7 @@ impl State {
             record.notices.push(text.clone());
             self.gateway.ledger.event(Event::Notice { text: text.clone() });
         }
-        record.latest = Some(Failure::new(Outcome::Denied, text));
+        record.latest = Some(Failure::denied(text));
         relay::error(refusal.status, &why)
     }
 

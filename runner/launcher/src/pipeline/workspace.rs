@@ -129,7 +129,7 @@ impl<'a> Workspace<'a> {
         self.view = Some(running.stop().map_err(sandbox_failure)?);
         self.watch.proceed()?;
         match exceeded.get() {
-            Some(limit) => Err(Failure::new(Outcome::Denied, limit).into()),
+            Some(limit) => Err(Failure::denied(limit).into()),
             None => result,
         }
     }
